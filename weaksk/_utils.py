@@ -1,0 +1,42 @@
+"""Small helpers that every layer may use."""
+
+import importlib
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a scipy sparse matrix
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say which extra provides it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module.partition('.')[0]}: run "
+            f'pip install ".[{extra}]" in the weaksk checkout.'
+        ) from error
+
+
+def name_some(items: Iterable[Any], limit: int = 5) -> str:
+    """List the first few items for a message: ``'a', 'b' and 3 more``."""
+    items = [item.item() if isinstance(item, np.generic) else item for item in items]
+    shown = ", ".join(map(repr, items[:limit]))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def dense(matrix: Matrix) -> Array:
+    """Return the matrix as an array, without a copy if it is one."""
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
+    """Cut rows into equal slices that hold about ``cells`` numbers each."""
+    n_blocks = max(1, min(n_rows, -(-n_rows * width // cells)))
+    for block in range(n_blocks):
+        yield slice(block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks)
