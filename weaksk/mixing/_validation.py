@@ -62,6 +62,26 @@ def check_mixing_matrix(
     return matrix / sums
 
 
+def check_patterns(patterns: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """Check the 0/1 weak labels that the rows of a matrix of this shape stand for."""
+    layout = "a row per weak label and a column per class"
+    table = as_finite_matrix(patterns, "patterns", layout)
+    if table.shape != shape:
+        raise ValueError(
+            f"patterns must have shape {shape}, with {layout}; got {table.shape}."
+        )
+    if not np.isin(table, (0, 1)).all():
+        raise ValueError("patterns must hold only 0 and 1.")
+    table = table.astype(np.int64)
+    first = np.unique(np.packbits(table, axis=1), axis=0, return_index=True)[1]
+    if len(first) < len(table):
+        row = np.setdiff1d(np.arange(len(table)), first)[0]
+        raise ValueError(
+            f"Row {row} of patterns repeats an earlier one. List each weak label once."
+        )
+    return table
+
+
 def as_finite_matrix(values: ArrayLike, name: str, layout: str) -> Array:
     """Convert to a 2-D float64 array; ``layout`` says in words what its axes are."""
     try:

@@ -1,0 +1,196 @@
+"""Virtual labels that serve many mixing matrices at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linprog
+
+from weaksk._utils import Array, name_some
+from weaksk.mixing._validation import check_mixing_matrix
+from weaksk.theory._calibration import TOLERANCE
+from weaksk.theory._inputs import MixingLike, check_kind, read_family
+from weaksk.theory._table import VirtualLabelTable
+
+# Directions this much weaker than the strongest are rounding error in the input.
+_RANK_TOLERANCE = TOLERANCE / 10
+
+
+def ambiguity_labels(
+    V: ArrayLike, U: ArrayLike, *, patterns: ArrayLike | None = None
+) -> VirtualLabelTable:
+    """Build labels that are unbiased however each class mixes its own distributions.
+
+    Give each class a few basis distributions over the weak labels; their span is the
+    class's ambiguity set. The labels ``Y = U.T @ pinv(V)`` are unbiased for every
+    mixing matrix with each column in its class's set, even one that varies with x.
+
+    Parameters
+    ----------
+    V : array-like of shape (n_patterns, n_bases)
+        A basis distribution in each column.
+    U : array-like of shape (n_bases,) or (n_bases, n_classes)
+        The class of each column of ``V``: its position, or a 0/1 row with a single 1.
+    patterns : array-like of shape (n_patterns, n_classes), default=None
+        The 0/1 weak label of each row of ``V``, if not in the standard order.
+
+    Returns
+    -------
+    VirtualLabelTable of shape (n_classes, n_patterns)
+
+    Examples
+    --------
+    Each class appears alone, or at an unknown rate with a random other class:
+
+    >>> import numpy as np
+    >>> from weaksk.theory import ambiguity_labels
+    >>> patterns = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]]
+    >>> V = np.zeros((6, 6))
+    >>> V[:3, :3] = np.eye(3)
+    >>> V[3:, 3:] = np.array(patterns[3:]) / 2
+    >>> ambiguity_labels(V, [0, 1, 2, 0, 1, 2], patterns=patterns)
+    Virtual labels for 3 classes and 6 weak labels. They are unbiased whenever each
+    class's weak labels follow a mixture of its basis distributions.
+      100 -> (1, 0, 0)
+      010 -> (0, 1, 0)
+      001 -> (0, 0, 1)
+      110 -> (1, 1, -1)
+      101 -> (1, -1, 1)
+      011 -> (-1, 1, 1)
+    """
+    bases = check_mixing_matrix(V, name="V", full_rank=False)
+    owners = _read_owners(U, bases.shape[1])
+    labels = owners.T @ np.linalg.pinv(bases, _RANK_TOLERANCE)
+    confused = np.abs(labels @ bases - owners.T).max(axis=1) > TOLERANCE
+    if confused.any():
+        raise ValueError(
+            f"V is rank-deficient: classes {name_some(np.flatnonzero(confused), 10)} "
+            "cannot be told apart, because their basis distributions depend linearly "
+            "on one another. Use smaller ambiguity sets."
+        )
+    return VirtualLabelTable(
+        labels,
+        patterns,
+        description="They are unbiased whenever each class's weak labels follow a "
+        "mixture of its basis distributions.",
+    )
+
+
+def _read_owners(U: ArrayLike, n_bases: int) -> Array:
+    """Return the 0/1 matrix that marks the class of each basis distribution."""
+    owners = np.asarray(U)
+    if owners.ndim == 1 and owners.size and owners.dtype.kind in "iu":
+        owners = owners[:, None] == np.arange(owners.max() + 1)
+    if not (
+        owners.ndim == 2
+        and len(owners) == n_bases
+        and np.isin(owners, (0, 1)).all()
+        and (owners.sum(axis=1) == 1).all()
+    ):
+        raise ValueError(
+            f"U must give one class for each of the {n_bases} columns of V: a list of "
+            f"class positions, or a 0/1 matrix of shape ({n_bases}, n_classes) with a "
+            "single 1 in each row."
+        )
+    if not owners.any(axis=0).all():
+        lacking = name_some(np.flatnonzero(~owners.any(axis=0)))
+        raise ValueError(f"U gives class {lacking} no column of V; each needs one.")
+    return owners.astype(np.float64)
+
+
+def find_virtual_labels(
+    matrices: Sequence[MixingLike], kind: str = "proper"
+) -> VirtualLabelTable | None:
+    """Find one table of virtual labels that is right for a whole family of matrices.
+
+    A linear programme decides whether there is one, and keeps the weakest signal (the
+    least λ in ``G = λ I + 1 vᵀ``) as strong as it can. Of the tables that remain, the
+    one of least variance under the family's mean is returned. Calibrated labels are
+    then shifted to be non-negative, so they keep every convex loss convex.
+
+    The guarantee extends to every weighted mean of the given matrices.
+
+    Parameters
+    ----------
+    matrices : sequence of array-like of shape (n_patterns, n_classes), or of tuples
+        The mixing matrices, each alone or as the ``(M, patterns)`` of ``to_matrix``.
+    kind : {"unbiased", "proper", "calibrated"}, default="proper"
+        The least guarantee wanted; see :func:`check_calibration`.
+
+    Returns
+    -------
+    VirtualLabelTable of shape (n_classes, n_patterns), or None
+        None if the programme is infeasible: no such labels exist.
+
+    Examples
+    --------
+    Two classes, whose labels are flipped at one unknown rate:
+
+    >>> from weaksk.theory import find_virtual_labels
+    >>> family = [[[1 - t, t], [t, 1 - t]] for t in (0.0, 0.2, 0.4)]
+    >>> find_virtual_labels(family, "proper") is None
+    True
+    >>> find_virtual_labels(family, "calibrated")
+    Virtual labels for 2 classes and 2 weak labels. They are calibrated for every
+    matrix of the family.
+      column 0 -> (1, 0)
+      column 1 -> (0, 1)
+    """
+    check_kind(kind)
+    family, patterns = read_family(matrices)
+    n_classes = family.shape[2]
+    # Side by side, the members give one linear system: Y @ stack = [λ_k * target].
+    # Centring the target removes the term 1 vᵀ, which the final shift puts back.
+    stack = np.hstack(list(family))
+    target = np.eye(n_classes) - (kind == "calibrated") / n_classes
+    inverse, null_space = _weighted_inverse(stack)
+    gains = _find_gains(target, null_space, equal=kind == "unbiased")
+    if gains is None:
+        return None
+    labels = np.kron(gains, target) @ inverse
+    if kind == "calibrated":
+        labels -= labels.min(axis=0)
+    elif np.allclose(gains, 1, rtol=0, atol=TOLERANCE):
+        kind = "unbiased"
+    description = f"They are {kind} for every matrix of the family."
+    return VirtualLabelTable(labels, patterns, description=description)
+
+
+def _weighted_inverse(stack: Array) -> tuple[Array, Array]:
+    """Return the least-variance pseudo-inverse, and the null space as rows."""
+    frequency = stack.mean(axis=1)
+    weights = np.where(frequency > 0, frequency, np.inf) ** -0.5
+    left, singular, right = np.linalg.svd(
+        stack * weights[:, None], full_matrices=stack.shape[0] < stack.shape[1]
+    )
+    rank = np.count_nonzero(singular > _RANK_TOLERANCE * singular[0])
+    inverse = (right[:rank].T / singular[:rank]) @ left[:, :rank].T * weights
+    return inverse, right[rank:]
+
+
+def _find_gains(target: Array, null_space: Array, *, equal: bool) -> Array | None:
+    """Find each member's λ in (0, 1], or None if the system has no solution.
+
+    It has one just when its right-hand side vanishes on the null space of the stack.
+    That condition is linear in the gains and free of the number of patterns.
+    """
+    n_members = null_space.shape[1] // len(target)
+    residuals = null_space.reshape(-1, n_members, len(target)) @ target
+    conditions = residuals.transpose(0, 2, 1).reshape(-1, n_members)
+    ones = np.ones(n_members)
+    if np.abs(conditions @ ones).max(initial=0) <= TOLERANCE:
+        return ones
+    if equal:
+        return None
+    squares, directions = np.linalg.eigh(conditions.T @ conditions)
+    basis = directions[:, squares <= TOLERANCE**2]
+    # Maximise t over (w, t), subject to t <= basis @ w <= 1.
+    solution = linprog(
+        np.r_[np.zeros(basis.shape[1]), -1],
+        A_ub=np.block([[-basis, ones[:, None]], [basis, 0 * ones[:, None]]]),
+        b_ub=np.r_[0 * ones, ones],
+        bounds=(None, None),
+    )
+    if not solution.success:
+        raise RuntimeError(f"The linear programme failed: {solution.message}")
+    return basis @ solution.x[:-1] if solution.x[-1] > TOLERANCE else None
