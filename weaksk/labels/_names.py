@@ -13,8 +13,11 @@ from pandas.api.types import is_list_like
 
 from weaksk._utils import Array, name_some
 
-# A byte-order mark, as such or decoded as Latin-1, and other marks that do not print.
-_INVISIBLE = re.compile("\ufeff|\xef\xbb\xbf|[\u200b\u200e\u200f\u2060]")
+# A byte-order mark (as such, or decoded as Latin-1), NUL padding, zero-width marks
+# and terminal colours.
+_INVISIBLE = re.compile(
+    r"\ufeff|\xef\xbb\xbf|[\x00\u200b\u200e\u200f\u2060]|\x1b\[[0-9;]*m"
+)
 # No leading zeros: "007" is a code, not the number 7. Eighteen digits fit in int64.
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
 _APOSTROPHES = str.maketrans("\u2018\u2019", "''")
@@ -92,7 +95,7 @@ def encode_names(
         return name_some(find_rows(np.array([k in wanted for k in keys])[raw_codes]))
 
     if classes is None:
-        _check_spellings(found, rows_with, remedy)
+        _check_spellings(found, markers, rows_with, remedy)
         names = _typed(found)
     else:
         names = _check_classes(classes, found, rows_with, remedy)
@@ -114,18 +117,23 @@ def _fold(key: str) -> str:
 
 
 def _check_spellings(
-    found: list[str], rows_with: Callable[[list[str]], str], remedy: str
+    found: list[str],
+    markers: set[str],
+    rows_with: Callable[[list[str]], str],
+    remedy: str,
 ) -> None:
     """Refuse names that may be one class, and warn of those that may be none."""
-    folded = Counter(map(_fold, found))
+    folded = Counter([*map(_fold, found), *set(map(_fold, markers))])
     clash = next((name for name, count in folded.items() if count > 1), None)
     if clash is not None:
         spellings = " and ".join(
-            f"{key!r} (rows {rows_with([key])})" for key in found if _fold(key) == clash
+            repr(key) if key in markers else f"{key!r} (rows {rows_with([key])})"
+            for key in [*found, *sorted(markers)]
+            if _fold(key) == clash
         )
         raise ValueError(
             f"The names {spellings} differ only in case or in the form of an "
-            "apostrophe. If they are one class, spell them alike, for example with "
+            "apostrophe. If they mean the same, spell them alike, for example with "
             ".str.lower(). If not, list them all in classes=."
         )
     if suspects := [key for key in found if key in _MISSING_WORDS]:

@@ -1,0 +1,121 @@
+"""The grammar of one cell in a column of weak labels."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pandas.api.types import is_list_like
+
+from weaksk.labels._names import clean_name
+from weaksk.labels._saved_lists import read_saved_list
+
+# The first kind is rare in a name. The second is common, so it counts as a
+# separator only where it stands between names that also occur on their own.
+_SEPARATORS = ("|", ";", ",", "\uff5c", "\uff1b", "\uff0c", "\u3001")
+_POSSIBLE_SEPARATORS = ("/", "+", "&", " or ", " ")
+
+
+class Term(NamedTuple):
+    """A class or group that a cell names, or rules out."""
+
+    name: str
+    excluded: bool
+    maybe_several: bool  # it comes from free text, not from a list
+
+
+class CellReader:
+    """Split cells into terms. Text in ``known`` is always taken as one name."""
+
+    def __init__(self, sep: Any, negation: Any, known: set[str], markers: set[str]):
+        self.separators = _check_separators(sep)
+        self.negation = _negation_pattern(negation, self.separators)
+        self.known = known | markers
+        self.markers = markers
+
+    def read(self, cell: Any) -> list[Term]:
+        """Return the terms of a cell; none for a missing label."""
+        if isinstance(cell, Mapping):
+            raise ValueError(
+                f"{cell!r} is a mapping. Give the candidates as a list or a set."
+            )
+        if is_list_like(cell):
+            return self._terms(cell, maybe_several=False)
+        text = clean_name(cell)
+        if text is None or text in self.known or not isinstance(cell, str | bytes):
+            return self._terms([cell], maybe_several=False)
+        if (items := read_saved_list(text)) is not None:
+            quoted = "'" in text or '"' in text
+            parts = items if quoted else [p for i in items for p in self._split(i)]
+            return self._terms(parts, maybe_several=False)
+        raw = cell.decode() if isinstance(cell, bytes) else cell
+        return self._terms(self._split(raw), maybe_several=True)
+
+    def stray_separator(self, name: str, names: set[str]) -> str | None:
+        """Return the separator that seems to join several names in this one."""
+        if name in self.known:
+            return None
+        for separator in (*_SEPARATORS, *_POSSIBLE_SEPARATORS):
+            if separator not in name:
+                continue
+            if separator in _SEPARATORS and not self.separators:
+                return separator
+            parts = set(map(clean_name, name.split(separator))) - {None}
+            if len(parts) > (separator not in _SEPARATORS) and parts <= names:
+                return separator
+        return None
+
+    def _split(self, text: str) -> list[str]:
+        if not self.separators:
+            return [text]
+        # The padding lets ", " match a comma that ends the text.
+        return re.split("|".join(map(re.escape, self.separators)), f" {text} ")
+
+    def _terms(self, parts: Any, maybe_several: bool) -> list[Term]:
+        terms = []
+        for part in parts:
+            name = clean_name(part)
+            if name is None or name in self.markers:
+                continue
+            prefix = None
+            if (
+                self.negation
+                and name not in self.known
+                and isinstance(part, str | bytes)
+            ):
+                prefix = self.negation.match(name)
+            if prefix:
+                name = clean_name(name[prefix.end() :])
+                if name is None or name in self.markers:
+                    raise ValueError(
+                        f"{part!r} does not say what is excluded. Add the name."
+                    )
+            terms.append(Term(name, prefix is not None, maybe_several))
+        return terms
+
+
+def _check_separators(sep: Any) -> list[str]:
+    """Return the separators, longest first so that '||' wins over '|'."""
+    if sep is None:
+        return []
+    separators = list(sep) if is_list_like(sep) else [sep]
+    if not all(isinstance(each, str) and each for each in separators):
+        raise ValueError(
+            f"sep must be non-empty text such as '|', or a list of such, got {sep!r}."
+        )
+    return sorted(separators, key=len, reverse=True)
+
+
+def _negation_pattern(negation: Any, separators: list[str]) -> re.Pattern[str] | None:
+    if negation is None:
+        return None
+    prefix = clean_name(negation) if isinstance(negation, str) else None
+    if prefix is None:
+        raise ValueError(f"negation must be text such as 'not ', got {negation!r}.")
+    if any(separator in negation for separator in separators):
+        raise ValueError(
+            f"negation={negation!r} contains the separator, so an exclusion would be "
+            "cut in two. Change one of them."
+        )
+    # "not " and "not" must leave "nothofagus" alone.
+    is_word = negation[-1].isspace() or (prefix[-1].isascii() and prefix[-1].isalpha())
+    return re.compile(re.escape(prefix) + ("(?: |$)" if is_word else ""), re.IGNORECASE)
