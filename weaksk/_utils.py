@@ -40,3 +40,25 @@ def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
     n_blocks = max(1, min(n_rows, -(-n_rows * width // cells)))
     for block in range(n_blocks):
         yield slice(block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks)
+
+
+def softmax(scores: Array) -> Array:
+    """Return the softmax of each row, in the scores' type and memory layout."""
+    p = scores - scores.max(axis=1, keepdims=True)
+    np.exp(p, out=p)
+    p /= p.sum(axis=1, keepdims=True)
+    return p
+
+
+def project_to_simplex(points: Array) -> Array:
+    """Return the probability vector nearest to each row."""
+    points = points - points.max(axis=1, keepdims=True)
+    ranked = np.sort(points, axis=1)[:, ::-1]
+    levels = (ranked.cumsum(axis=1) - 1) / np.arange(1, points.shape[1] + 1)
+    return np.maximum(points - levels.max(axis=1, keepdims=True), 0)
+
+
+def safe_log(values: Array) -> Array:
+    """Return the logarithm, with -inf for zero and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)

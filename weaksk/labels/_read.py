@@ -1,0 +1,276 @@
+"""The one reader of ``y``: what users pass becomes arrays and class names."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import column_or_1d
+
+from weaksk._utils import Array, Matrix, dense, name_some
+
+# Up to this many classes a dense boolean row is no larger than a sparse one.
+_MAX_DENSE_CLASSES = 32
+
+_OTHER_FORMS = (
+    "Use weaksk.candidate_matrix for lists, text or missing labels, "
+    "mixing=Annotators() for votes, and mixing=Likelihoods() or "
+    "mixing=SoftLabels() for real numbers."
+)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Weak labels as a matrix whose columns follow the sorted classes."""
+
+    values: Matrix
+    """An array or a CSR array, a row per label; boolean for candidates."""
+    classes: Array
+    """The sorted class names."""
+    order: Array
+    """Where the user had each of ``classes``; it reorders per-class parameters."""
+    labellers: Array | None = None
+    """For votes, who voted; ``values`` then has a column per labeller and class."""
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    def block(self, rows: Any = slice(None)) -> Matrix:
+        """Return some rows as mixing models take them: dense, except for votes."""
+        values = self.values[rows]
+        return dense(values) if self.labellers is None else values
+
+    def take(self, rows: Any) -> "Labels":
+        """Return the labels of some rows, with every class kept."""
+        return replace(self, values=self.values[rows])
+
+    @property
+    def given_classes(self) -> Array:
+        """The classes in the order in which the user gave them."""
+        return self.classes[np.argsort(self.order)]
+
+
+def read_candidates(y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
+    """Read ordinary labels, sets or a 0/1 matrix as candidates.
+
+    A name outside ``classes`` is an error if ``strict``, else one more class.
+    """
+    y, names = _unwrap(y)
+    if y.ndim == 2 and y.shape[1] != 1:
+        return _name_columns(_as_indicator(y), names, classes, strict)
+    y = column_or_1d(dense(y), warn=True)
+    if y.dtype == object and len(y) and all(isinstance(s, set | frozenset) for s in y):
+        rows = np.repeat(np.arange(len(y)), [len(members) for members in y])
+        members = pd.Series([member for members in y for member in members])
+        return _from_members(rows, members.to_numpy(), len(y), classes, strict)
+    labels = _from_members(np.arange(len(y)), y, len(y), classes, strict)
+    if classes is None and len(labels.classes) > 2 and -1 in labels.classes.tolist():
+        warnings.warn(
+            "-1 is read as a class. If it marks rows without a label, pass "
+            "candidate_matrix(y, unlabeled=-1); if not, list it in classes=.",
+            stacklevel=2,
+        )
+    return labels
+
+
+def read_reals(y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
+    """Read a matrix of real numbers that has a column per class."""
+    y, names = _unwrap(y)
+    if y.ndim != 2 or y.shape[1] < 2:
+        raise ValueError(
+            f"This mixing model needs y with a column per class; got shape {y.shape}. "
+            "For ordinary labels use mixing=None."
+        )
+    values = _as_numbers(y).astype(np.float64, copy=False)
+    _refuse_entries(values, lambda v: ~np.isfinite(v), "NaN or infinity", "Fill them.")
+    return _name_columns(values, names, classes, strict)
+
+
+def check_alignment(X: Any, y: Any, n_rows: int) -> None:
+    """Refuse a ``y`` whose rows plainly are not those of ``X``."""
+    shape = _unwrap(y)[0].shape if not hasattr(y, "shape") else y.shape
+    if shape and shape[0] != n_rows:
+        transposed = len(shape) == 2 and shape[1] == n_rows
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} and {shape[0]} "
+            "rows. "
+            + ("y looks transposed: pass y.T." if transposed else "Give one per row.")
+        )
+    frames = pd.DataFrame | pd.Series
+    if (
+        isinstance(X, frames)
+        and isinstance(y, frames)
+        and not X.index.equals(y.index)
+        and X.index.isin(y.index).all()
+        and y.index.isin(X.index).all()
+    ):
+        raise ValueError(
+            "The indexes of X and y are in different orders. Pass y.loc[X.index], "
+            "or reset both indexes if the rows do match by position."
+        )
+
+
+def sort_classes(names: Any) -> tuple[Array, Array]:
+    """Check class names; return them sorted, and where each one was."""
+    if isinstance(names, str | set | frozenset) or not np.iterable(names):
+        raise ValueError(f"classes must be a list of class names; got {names!r}.")
+    index = pd.Index(list(names), tupleize_cols=False)
+    if index.hasnans:
+        raise ValueError("A class name is missing (None or NaN). Name every class.")
+    if index.has_duplicates:
+        raise ValueError(
+            f"Duplicate class names: {name_some(index[index.duplicated()].unique())}. "
+            "Merge or rename them."
+        )
+    if index.dtype == object and index.inferred_type not in ("string", "empty"):
+        raise ValueError(
+            "Unknown label type: class names must be all text or all numbers; got "
+            f"{name_some(index)}. {_OTHER_FORMS}"
+        )
+    if not isinstance(names, np.ndarray) or names.dtype == object:
+        names = index.to_numpy()
+    order = np.argsort(names)
+    return names[order], order
+
+
+def resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, Array]:
+    """Return sorted classes and their order, given the names found in ``y``."""
+    if classes is None:
+        return sort_classes(found)
+    known, order = sort_classes(classes)
+    unknown = found[pd.Index(known).get_indexer(pd.Index(found)) < 0]
+    if not len(unknown):
+        return known, order
+    if strict:
+        raise ValueError(
+            f"y names {name_some(unknown)}, outside the classes {name_some(known)}. "
+            "Correct the labels, or list every class in classes=."
+        )
+    return sort_classes([*classes, *unknown])
+
+
+def _unwrap(y: Any) -> tuple[Matrix, Array | None]:
+    """Split ``y`` into an array or a CSR array, and its column names if any."""
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        return (sparse.csr_array(y) if y.ndim == 2 else y.toarray()), None
+    names = None
+    if hasattr(y, "columns") and not _has_default_columns(y):
+        names = pd.Series(list(y.columns)).to_numpy()
+    if isinstance(y, list | tuple) and not any(map(np.ndim, y[:1])):
+        # NumPy would turn a list that mixes text and numbers into text.
+        return pd.Series(y).to_numpy(), None
+    try:
+        values = np.asarray(y)
+    except ValueError as error:
+        raise ValueError(f"The rows of y differ in length. {_OTHER_FORMS}") from error
+    if values.ndim not in (1, 2):
+        raise ValueError(
+            f"y must be a column or a matrix; got shape {values.shape}. {_OTHER_FORMS}"
+        )
+    return values, names
+
+
+def _has_default_columns(frame: Any) -> bool:
+    return isinstance(frame.columns, pd.RangeIndex) and frame.columns.equals(
+        pd.RangeIndex(len(frame.columns))
+    )
+
+
+def _as_numbers(y: Matrix) -> Matrix:
+    if y.dtype.kind in "biuf":
+        return y
+    missing = pd.isna(y)
+    if y.dtype == object and not any(isinstance(v, str) for v in y.flat):
+        try:
+            return np.where(missing, np.nan, y).astype(np.float64)
+        except (TypeError, ValueError):
+            pass
+    raise ValueError(f"y is a table, but not one of numbers. {_OTHER_FORMS}")
+
+
+def _as_indicator(y: Matrix) -> Matrix:
+    y = _as_numbers(y)
+    if sparse.issparse(y) and not y.has_canonical_format:
+        y = y.copy()
+        y.sum_duplicates()
+    if y.dtype.kind == "f":
+        remedy = "Write a missing label as a row of ones."
+        _refuse_entries(y, np.isnan, "NaN", f"{remedy} {_OTHER_FORMS}")
+    if y.dtype != bool:
+        _refuse_entries(
+            y, lambda v: (v != 0) & (v != 1), "values other than 0 and 1", _OTHER_FORMS
+        )
+    if sparse.issparse(y) and y.shape[1] > _MAX_DENSE_CLASSES:
+        return y.astype(bool)
+    return np.asfortranarray(dense(y.astype(bool, copy=False)))
+
+
+def _refuse_entries(y: Matrix, is_bad: Any, what: str, remedy: str) -> None:
+    bad = is_bad(y.data if sparse.issparse(y) else y)
+    if bad.any():
+        rows = y.tocoo().row[bad] if sparse.issparse(y) else np.nonzero(bad)[0]
+        raise ValueError(f"y has {what} in row {name_some(np.unique(rows))}. {remedy}")
+
+
+def _name_columns(
+    values: Matrix, names: Array | None, classes: Any, strict: bool
+) -> Labels:
+    """Attach class names to a matrix and put its columns in their order."""
+    width = values.shape[1]
+    if names is None:
+        known, order = sort_classes(np.arange(width) if classes is None else classes)
+        if len(known) != width:
+            raise ValueError(
+                f"y has {width} unnamed columns for {len(known)} classes. Give it a "
+                "column per class, or name its columns."
+            )
+        source = order
+    else:
+        sort_classes(names)
+        known, order = resolve_classes(names, classes, strict)
+        source = pd.Index(names).get_indexer(pd.Index(known))
+    if (source < 0).any():
+        # A class without a column is no candidate, except where the label is missing.
+        values = dense(values)
+        missing = (values == values[:, :1]).all(axis=1)
+        values = np.column_stack([values, values[:, 0] * missing])
+    if not np.array_equal(source, np.arange(width)):
+        values = values[:, source]
+    return Labels(values, known, order)
+
+
+def _from_members(
+    rows: Array, members: Array, n_rows: int, classes: Any, strict: bool
+) -> Labels:
+    """Build candidates from (row, class name) pairs."""
+    try:
+        codes, found = pd.factorize(members)
+    except TypeError as error:
+        raise ValueError(f"y holds lists, or sets and names. {_OTHER_FORMS}") from error
+    if (codes < 0).any():
+        raise ValueError(
+            f"y has NaN or None in row {name_some(rows[codes < 0])}. "
+            "weaksk.candidate_matrix(y) reads those as rows without a label."
+        )
+    found_sorted, _ = sort_classes(found)
+    if found_sorted.dtype.kind == "f" and not all(
+        map(float.is_integer, found.tolist())
+    ):
+        raise ValueError(
+            "Unknown label type: continuous. Classes are named by text or whole "
+            "numbers; for probabilities give a column per class and "
+            "mixing=SoftLabels()."
+        )
+    known, order = resolve_classes(found_sorted, classes, strict)
+    columns = pd.Index(known).get_indexer(pd.Index(found))[codes]
+    shape = (n_rows, len(known))
+    if len(known) > _MAX_DENSE_CLASSES:
+        ones = np.ones(len(rows), dtype=bool)
+        return Labels(sparse.csr_array((ones, (rows, columns)), shape), known, order)
+    values = np.zeros(shape, dtype=bool, order="F")
+    values[rows, columns] = True
+    return Labels(values, known, order)
