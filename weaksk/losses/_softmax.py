@@ -1,0 +1,113 @@
+"""Losses built on the softmax of the scores."""
+
+import numpy as np
+
+from weaksk._utils import Array, softmax
+from weaksk.losses._base import Loss, row_dot
+
+# Sums of exponentials between 1 / _RANGE and _RANGE are accurate in float32.
+_RANGE = 1e25
+
+
+def _softmax_and_log_sum(scores: Array) -> tuple[Array, Array]:
+    top = scores.max(axis=1, keepdims=True)
+    p = scores - top
+    np.exp(p, out=p)
+    total = p.sum(axis=1, keepdims=True)
+    p *= 1 / total
+    return p, (np.log(total) + top)[:, 0]
+
+
+class SoftmaxLoss(Loss):
+    """A loss whose probabilities are the softmax of the scores."""
+
+    _shift_invariant = True
+    _softmax_link = True
+
+    @property
+    def _single_precision(self) -> bool:
+        return True
+
+    def probabilities(self, scores: Array) -> Array:
+        """Return the class probabilities at which these scores are optimal."""
+        return softmax(scores)
+
+
+class Log(SoftmaxLoss):
+    """l_k = -log p_k."""
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        gradient, log_sum = _softmax_and_log_sum(scores)
+        mass = targets.sum(axis=1)
+        gradient *= mass[:, None]
+        gradient -= targets
+        return mass * log_sum - row_dot(targets, scores), gradient
+
+    def _curvature(self, scores: Array, targets: Array) -> Array:
+        return softmax(scores) * np.abs(targets.sum(axis=1, keepdims=True))
+
+
+class Brier(SoftmaxLoss):
+    """l_k = |e_k - p|^2: bounded whatever the labels, and not convex."""
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        p = softmax(scores)
+        mass = targets.sum(axis=1)
+        value = mass * (1 + row_dot(p, p)) - 2 * row_dot(targets, p)
+        in_p = 2 * (mass[:, None] * p - targets)
+        return value, p * (in_p - row_dot(in_p, p)[:, None])
+
+    def _needs_shift(self, lowest_entry: float, lowest_sum: float) -> bool:
+        return False
+
+
+class MeanCandidate(SoftmaxLoss):
+    """The log loss of the candidates' mean score against the other classes."""
+
+    _targets = "candidates"
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        sizes = targets.sum(axis=1)
+        mean = row_dot(targets, scores) / sizes
+        # Each candidate stands for 1 / size of one merged class that scores `mean`.
+        merged = np.where(targets > 0, (mean - np.log(sizes))[:, None], scores)
+        gradient, log_sum = _softmax_and_log_sum(merged)
+        gradient -= targets * (1 / sizes)[:, None]
+        return log_sum - mean, gradient
+
+    def _curvature(self, scores: Array, targets: Array) -> Array:
+        sizes = targets.sum(axis=1, keepdims=True)
+        mean = row_dot(targets, scores)[:, None] / sizes
+        return softmax(np.where(targets > 0, mean - np.log(sizes), scores))
+
+
+class MarginalLikelihood(SoftmaxLoss):
+    """-log sum_j L_j p_j for a likelihood row L whose largest entry is about 1."""
+
+    _targets = "likelihood"
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        # Nearly all rows need no guard against overflow; the rest are done again.
+        with np.errstate(all="ignore"):
+            p = np.exp(scores)
+            q = p * targets
+            total, kept = p.sum(axis=1), q.sum(axis=1)
+            p *= (1 / total)[:, None]
+            q *= (1 / kept)[:, None]
+            p -= q
+            value = np.log(total / kept)
+        if not (total.max() < _RANGE and kept.min() > 1 / _RANGE and value.max() < 50):
+            rows = ~((total < _RANGE) & (kept > 1 / _RANGE) & (value < 50))
+            value[rows], p[rows] = self._guarded(scores[rows], targets[rows])
+        return value, p
+
+    @staticmethod
+    def _guarded(scores: Array, targets: Array) -> tuple[Array, Array]:
+        p, log_total = _softmax_and_log_sum(scores)
+        with np.errstate(divide="ignore"):
+            q, log_kept = _softmax_and_log_sum(scores + np.log(targets))
+        return log_total - log_kept, p - q
+
+    def _curvature(self, scores: Array, targets: Array) -> Array:
+        # That of the complete-data problem, which bounds the true one from above.
+        return softmax(scores)
