@@ -1,0 +1,21 @@
+"""Mixing models: how true classes became the labels that we see."""
+
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._independent import Independent
+from weaksk.mixing._noisy import NoisyLabels
+from weaksk.mixing._per_row import Likelihoods, SoftLabels
+from weaksk.mixing._quasi_independent import Complementary, QuasiIndependent
+from weaksk.mixing._semi_supervised import SemiSupervised
+from weaksk.mixing._tabulated import Tabulated
+
+__all__ = [
+    "Complementary",
+    "Independent",
+    "Likelihoods",
+    "MixingModel",
+    "NoisyLabels",
+    "QuasiIndependent",
+    "SemiSupervised",
+    "SoftLabels",
+    "Tabulated",
+]

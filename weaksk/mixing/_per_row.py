@@ -1,0 +1,108 @@
+"""Labels that already hold what a loss needs, so that mixing may vary by row."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from weaksk._utils import Array, name_some, safe_log
+from weaksk.labels._read import Labels, read_reals
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._virtual import Encoding
+
+
+class PerRowModel(MixingModel):
+    """``y`` has a real number per row and class; there is no one mixing matrix."""
+
+    _has_sets = False
+
+    def _read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
+        return read_reals(y, classes, strict=strict)
+
+    def _resolve(self, labels: Labels, size_counts: Array | None) -> None:
+        pass
+
+    def _agreement(self, values: Array) -> Array:
+        top = values.max(axis=1, keepdims=True)
+        return np.maximum(values, 0) / np.where(top > 0, top, 1)
+
+    def _is_informative(self, values: Array) -> Array:
+        return np.ptp(values, axis=1) > 0
+
+    def _expect(self, function: Callable[[Array], Array], symmetric: bool) -> None:
+        return None
+
+    def _table(self) -> tuple[Array, Array]:
+        raise ValueError(
+            f"{self!r} has no mixing matrix to tabulate or draw from: each row of y "
+            "brings its own. Use the model that made those rows."
+        )
+
+
+class Likelihoods(PerRowModel):
+    """Each row of ``y`` holds P(its weak label | class), up to a factor.
+
+    It serves the likelihood estimators where mixing depends on the features or on
+    who labelled the row. A constant row is a missing label.
+
+    Examples
+    --------
+    >>> from weaksk import WeakLogisticRegression
+    >>> from weaksk.mixing import Likelihoods
+    >>> X, y = [[-1], [0], [1]], [[0.9, 0.1], [0.4, 0.6], [0.0, 0.3]]
+    >>> WeakLogisticRegression(mixing=Likelihoods()).fit(X, y).predict([[2]])
+    array([1])
+    """
+
+    def _read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
+        labels = super()._read(y, classes, strict=strict)
+        if labels.values.min() < 0:
+            rows = np.unique((labels.values < 0).nonzero()[0])
+            raise ValueError(
+                f"Likelihoods cannot be negative, as in row {name_some(rows)} of y. "
+                "Exponentiate log-likelihoods; for virtual labels use SoftLabels()."
+            )
+        return labels
+
+    def _log_likelihood(self, values: Array) -> Array:
+        return safe_log(values)
+
+    def _encoding(self, method: Any) -> Encoding:
+        raise ValueError(
+            "A likelihood row does not determine a virtual label, so a convex loss "
+            "cannot use Likelihoods(). Use WeakLogisticRegression or a likelihood "
+            "estimator, or pass virtual labels with mixing=SoftLabels()."
+        )
+
+
+class SoftLabels(PerRowModel):
+    """Each row of ``y`` is its own target: probabilities, or an unbiased label.
+
+    It serves the convex estimators where mixing depends on the features or on who
+    labelled the row. Entries may be negative. A row of zeros is a missing label.
+
+    Examples
+    --------
+    >>> from weaksk import WeakLinearClassifier
+    >>> from weaksk.mixing import SoftLabels
+    >>> X, y = [[-1], [0], [1]], [[0.9, 0.1], [0.4, 0.6], [-0.2, 1.2]]
+    >>> WeakLinearClassifier(mixing=SoftLabels()).fit(X, y).predict([[2]])
+    array([1])
+    """
+
+    def _is_observed(self, values: Array) -> Array:
+        return np.any(values, axis=1)
+
+    def _log_likelihood(self, values: Array) -> Array:
+        raise ValueError(
+            "SoftLabels() holds targets, which are not likelihoods. Fit them with "
+            "WeakLinearClassifier or WeakKernelSVC; if the rows are P(weak label | "
+            "class), use mixing=Likelihoods()."
+        )
+
+    def _encoding(self, method: Any) -> Encoding:
+        if not (isinstance(method, str) and method == "auto"):
+            raise ValueError(
+                'With SoftLabels() y is the virtual label: leave virtual_labels="auto".'
+            )
+        return Encoding(np.asarray, np.eye(len(self.classes_)))

@@ -1,0 +1,60 @@
+"""Ordinary labels, some of them withheld."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weaksk._utils import Array, name_some, safe_log
+from weaksk.labels._read import Labels
+from weaksk.mixing._base import MixingModel, per_class, require_labels
+
+
+class SemiSupervised(MixingModel):
+    """Each row has its true class or no label, at a rate that may vary by class.
+
+    A row of all ones or all zeros is unlabelled, and counts in the fit: where the
+    rates differ, the absence of a label is evidence.
+
+    Parameters
+    ----------
+    rate : float or array-like of shape (n_classes,), default=None
+        The probability that a row has no label, given its true class. ``None``
+        estimates one rate for all; rates per class cannot be identified from labels.
+
+    Attributes
+    ----------
+    rate_ : float or ndarray of shape (n_classes,)
+        The rate, on an estimator's ``mixing_``.
+
+    Examples
+    --------
+    >>> from weaksk.mixing import SemiSupervised
+    >>> SemiSupervised(rate=[0.1, 0.5, 0.9]).likelihood([[0, 0, 0], [0, 1, 0]])
+    array([[0.1, 0.5, 0.9],
+           [0. , 0.5, 0. ]])
+    """
+
+    def __init__(self, rate: ArrayLike | None = None) -> None:
+        self.rate = rate
+
+    def _resolve(self, labels: Labels, size_counts: Array | None) -> None:
+        if self.rate is None:
+            counts = require_labels(size_counts, "rate")
+            self.rate_: float | Array = float((counts[0] + counts[-1]) / counts.sum())
+            return
+        self.rate_ = per_class(self.rate, "rate", labels)
+        never = np.broadcast_to(self.rate_ == 1, labels.classes.shape)
+        if never.sum() > 1:
+            raise ValueError(
+                f"Classes {name_some(labels.classes[never])} are never labelled "
+                "(rate=1), so they cannot be told apart. Merge them, or lower a rate."
+            )
+
+    def _log_likelihood(self, values: Array) -> Array:
+        labelled = self._is_informative(values)[:, None]
+        single = values & (values.sum(axis=1, keepdims=True) == 1)
+        return safe_log(np.where(labelled, single * (1 - self.rate_), self.rate_))
+
+    def _table(self) -> tuple[Array, Array]:
+        n_classes = len(self.classes_)
+        patterns = np.eye(n_classes + 1, n_classes, k=-1, dtype=bool)
+        return np.exp(self._log_likelihood(patterns)), patterns

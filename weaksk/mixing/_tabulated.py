@@ -1,0 +1,42 @@
+"""Any mixing matrix, written out."""
+
+from numpy.typing import ArrayLike
+
+from weaksk._utils import Array
+from weaksk.labels._read import Labels
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._validation import check_mixing_matrix, check_patterns
+
+
+class Tabulated(MixingModel):
+    """A mixing matrix given in full.
+
+    Parameters
+    ----------
+    matrix : array-like of shape (n_patterns, n_classes)
+        ``matrix[i, j]`` is the probability of ``patterns[i]`` given class ``j``.
+        Each column sums to 1.
+    patterns : array-like of shape (n_patterns, n_classes)
+        The 0/1 weak labels that can occur.
+
+    Attributes
+    ----------
+    matrix_, patterns_ : ndarray of shape (n_patterns, n_classes)
+        The same with sorted classes, on an estimator's ``mixing_``.
+
+    Examples
+    --------
+    >>> from weaksk.mixing import Tabulated
+    >>> matrix = [[0.5, 0], [0, 0.8], [0.5, 0.2]]
+    >>> Tabulated(matrix, [[1, 0], [0, 1], [1, 1]]).likelihood([[1, 1]])
+    array([[0.5, 0.2]])
+    """
+
+    def __init__(self, matrix: ArrayLike, patterns: ArrayLike) -> None:
+        self.matrix = matrix
+        self.patterns = patterns
+
+    def _resolve(self, labels: Labels, size_counts: Array | None) -> None:
+        M = check_mixing_matrix(self.matrix, classes=labels.given_classes)
+        self.matrix_ = M[:, labels.order]
+        self.patterns_ = check_patterns(self.patterns, M.shape)[:, labels.order] > 0

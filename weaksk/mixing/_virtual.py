@@ -1,0 +1,191 @@
+"""Virtual labels: the maps from weak labels to the targets of a convex loss."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+
+from weaksk._utils import Array, Matrix
+from weaksk.mixing._patterns import MAX_TABLE_CLASSES, all_patterns, find_patterns
+from weaksk.mixing._validation import as_finite_matrix, check_patterns
+
+if TYPE_CHECKING:
+    from weaksk.mixing._base import MixingModel
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A map from blocks of weak labels to virtual labels, and what it yields."""
+
+    encode: Callable[[Matrix], Array]
+    G: Array
+    """E[virtual label | true class] with a column per class, known or assumed."""
+    symmetric: bool = False
+    """Whether permuting a weak label permutes its virtual label alike."""
+
+
+def quasi_independent(values: Array) -> Array:
+    """1 on candidates, -(size - 1) / (c - size) elsewhere; 0 for all or no ones."""
+    n_classes = values.shape[1]
+    sizes = values.sum(axis=1, keepdims=True)
+    elsewhere = (1 - sizes) / np.maximum(n_classes - sizes, 1)
+    return np.where(values, 1.0, elsewhere) * ((sizes > 0) & (sizes < n_classes))
+
+
+def _candidates(model: MixingModel) -> Encoding:
+    return _with_expectation(model, lambda z: z.astype(np.float64), symmetric=True)
+
+
+def _quasi_independent(model: MixingModel) -> Encoding:
+    return _with_expectation(model, quasi_independent, symmetric=True)
+
+
+def _pseudo_inverse(model: MixingModel) -> Encoding:
+    def likelihood(values: Array) -> Array:
+        return np.exp(model._log_likelihood(values))
+
+    encoding = _unbiased(model, likelihood, model._gram(), "pseudo_inverse")
+    n_classes = len(model.classes_)
+    if n_classes >= 8 and _is_noisier(model, encoding, model._auto_encoding()):
+        warnings.warn(
+            f"With {n_classes} classes the pseudo-inverse puts its weight on a few "
+            'patterns, and its labels are very noisy. Use virtual_labels="auto".',
+            stacklevel=2,
+        )
+    return encoding
+
+
+def _is_noisier(model: MixingModel, encoding: Encoding, other: Encoding) -> bool:
+    def power(labels: Encoding) -> Array | None:
+        return model._expect(lambda z: labels.encode(z) ** 2, labels.symmetric)
+
+    ours, theirs = power(encoding), power(other)
+    return ours is None or theirs is None or ours.sum() > 1.2 * theirs.sum()
+
+
+def _min_variance(model: MixingModel) -> Encoding:
+    def posterior(values: Array) -> Array:  # under a uniform prior
+        rows = model._likelihood_rows(values)
+        return rows / rows.sum(axis=1, keepdims=True)
+
+    expected = model._expect(posterior, model._is_shared)
+    return _unbiased(model, posterior, expected, "min_variance")
+
+
+_METHODS: dict[str, Callable[[MixingModel], Encoding]] = {
+    "auto": lambda model: model._auto_encoding(),
+    "candidates": _candidates,
+    "quasi_independent": _quasi_independent,
+    "pseudo_inverse": _pseudo_inverse,
+    "min_variance": _min_variance,
+}
+
+
+def make_encoding(model: MixingModel, method: Any) -> Encoding:
+    """Build the virtual labels of a fitted model from a name or a table."""
+    if not isinstance(method, str):
+        return _from_table(model, method)
+    if method not in _METHODS:
+        raise ValueError(
+            f"Unknown virtual labels {method!r}. Use one of {list(_METHODS)}, or a "
+            "table from weaksk.theory."
+        )
+    return _METHODS[method](model)
+
+
+def _with_expectation(
+    model: MixingModel, encode: Callable[[Array], Array], symmetric: bool
+) -> Encoding:
+    """Attach G; where the model cannot give it, trust the labels to be unbiased."""
+    G = model._expect(encode, symmetric)
+    return Encoding(encode, np.eye(len(model.classes_)) if G is None else G, symmetric)
+
+
+def _unbiased(
+    model: MixingModel,
+    statistic: Callable[[Array], Array],
+    expected: Array | None,
+    method: str,
+) -> Encoding:
+    """Undo the expectation of a statistic, so that G is the identity."""
+    if expected is None:
+        raise ValueError(
+            f"{method!r} needs the whole mixing matrix: a mixing model with shared "
+            f"rates, or with at most {MAX_TABLE_CLASSES} classes. State one with "
+            'mixing=, or use virtual_labels="auto".'
+        )
+    inverse = np.linalg.inv(expected).T
+    identity = np.eye(len(inverse))
+    return Encoding(lambda z: statistic(z) @ inverse, identity, model._is_shared)
+
+
+def _from_table(model: MixingModel, table: Any) -> Encoding:
+    """Look labels up in a table whose classes are in the user's order."""
+    layout = "a row per class and a column per weak label"
+    Y = as_finite_matrix(table, "virtual_labels", layout)
+    if len(Y) != len(model.classes_):
+        raise ValueError(
+            f"virtual_labels must have {layout}: {len(model.classes_)} rows, not "
+            f"{len(Y)}."
+        )
+    patterns = _table_patterns(model, table, *Y.shape)[:, model._order]
+    Y = Y[model._order]
+
+    def encode(values: Array) -> Array:
+        found = find_patterns(values, patterns)
+        return np.where(found[:, None] >= 0, Y.T[found], np.nan)
+
+    return _with_expectation(model, encode, symmetric=False)
+
+
+def _table_patterns(
+    model: MixingModel, table: Any, n_classes: int, n_patterns: int
+) -> Array:
+    """Find out which weak label each column of a table stands for."""
+    if getattr(table, "patterns", None) is not None:
+        return check_patterns(table.patterns, (n_patterns, n_classes))
+    with suppress(ValueError):
+        patterns = clone(model).to_matrix(n_classes)[1]
+        if len(patterns) == n_patterns and model._is_exact:
+            return patterns
+    if n_classes <= MAX_TABLE_CLASSES:
+        every = all_patterns(n_classes)
+        for patterns in every, every[1:], every[1:-1], every[1 : n_classes + 1]:
+            if len(patterns) == n_patterns:
+                return patterns
+    raise ValueError(
+        f"It is unclear which weak labels the {n_patterns} columns of virtual_labels "
+        "stand for. Pass weaksk.theory.VirtualLabelTable(table, patterns)."
+    )
+
+
+def shift_each(model: MixingModel, encoding: Encoding) -> Encoding | None:
+    """Raise each label until it has no negative entry, if G can follow."""
+
+    def encode(values: Matrix) -> Array:
+        labels = encoding.encode(values)
+        return labels - np.minimum(labels.min(axis=1, keepdims=True), 0)
+
+    G = model._expect(encode, encoding.symmetric) if model._is_exact else None
+    return None if G is None else Encoding(encode, G, encoding.symmetric)
+
+
+def sum_to_one(labels: Array, axis: int = 1) -> Array:
+    """Add the same amount to every entry of a label, so that they sum to 1."""
+    return labels + (1 - labels.sum(axis=axis, keepdims=True)) / labels.shape[axis]
+
+
+def shift_all(encoding: Encoding, shift: float) -> Encoding:
+    """Make labels sum to 1, raise them all by ``shift`` and divide by their sum."""
+    total = 1 + len(encoding.G) * shift
+    return Encoding(
+        lambda values: (sum_to_one(encoding.encode(values)) + shift) / total,
+        (sum_to_one(encoding.G, axis=0) + shift) / total,
+        encoding.symmetric,
+    )
