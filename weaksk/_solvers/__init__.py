@@ -1,0 +1,1 @@
+"""Minimising a loss of linear scores: arrays in, one result type out."""

@@ -1,0 +1,69 @@
+"""The penalised mean loss of a linear model, and its gradient."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from weaksk._solvers._rows import Block, Summer, Terms
+from weaksk._utils import Array, Matrix
+from weaksk.losses._base import Loss
+
+
+@dataclass(frozen=True)
+class Objective:
+    """mean(weight * loss(X W + b, targets)) + penalty / 2 * |W|^2.
+
+    The parameters are one array: W, with b as its last row.
+    """
+
+    sum: Summer
+    loss: Loss
+    total_weight: float
+    penalty: float
+    fit_intercept: bool
+    dtype: type
+
+    def __call__(self, parameters: Array) -> tuple[float, Array]:
+        terms = partial(block_terms, self.loss, parameters.astype(self.dtype))
+        value, in_coef, in_intercept = self.sum(terms)
+        coef = parameters[:-1]
+        gradient = np.empty_like(parameters)
+        np.multiply(in_coef, 1 / self.total_weight, out=gradient[:-1])
+        gradient[:-1] += self.penalty * coef
+        gradient[-1] = in_intercept * (self.fit_intercept / self.total_weight)
+        ridge = self.penalty / 2 * np.vdot(coef, coef)
+        return float(value / self.total_weight + ridge), gradient
+
+
+def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
+    """Return a block's weighted sum of losses, and its gradient in W and in b."""
+    X, targets, weight = block
+    # A trial step may overflow; the line search then sees a value that is not finite.
+    with np.errstate(all="ignore"):
+        scores = class_scores(linear_scores(X, parameters), loss)
+        value, gradient = loss.value_and_gradient(scores, targets)
+        if parameters.shape[1] == 1:
+            value = value * loss._binary_weight
+            scale = loss._binary_scale * loss._binary_weight
+            gradient = (gradient[:, 1:] - gradient[:, :1]) * scale
+        if weight is not None:
+            value, gradient = value * weight, gradient * weight[:, None]
+        return value.sum(dtype=np.float64), X.T @ gradient, gradient.sum(axis=0)
+
+
+def linear_scores(X: Matrix, parameters: Array) -> Array:
+    """Return X W + b laid out class by class, where sums over classes are fastest."""
+    coef = parameters[:-1]
+    scores = np.asfortranarray(X @ coef) if sparse.issparse(X) else (coef.T @ X.T).T
+    scores += parameters[-1]
+    return scores
+
+
+def class_scores(scores: Array, loss: Loss) -> Array:
+    """Spread the one score of a two-class model over both classes."""
+    if scores.shape[1] > 1:
+        return scores
+    signs = np.array([[-1], [1]], dtype=scores.dtype)
+    return (signs * loss._binary_scale * scores.T).T

@@ -1,0 +1,34 @@
+"""What every solver returns."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from weaksk._utils import Array
+
+
+class Status(Enum):
+    """How a solver ended; the value is the advice that goes with it."""
+
+    CONVERGED = ""
+    MAX_ITER = (
+        "It reached max_iter. Raise max_iter or tol, scale the features, or lower C."
+    )
+    STALLED = (
+        "No step lowered the objective. Scale the features; with a loss of your own, "
+        'check its derivative, and use solver="subgradient" if it has a kink.'
+    )
+    DIVERGED = (
+        "The objective is unbounded below, as it can be when virtual labels have "
+        'negative entries. Use shift=True, or loss="square", which stays bounded.'
+    )
+
+
+@dataclass(frozen=True)
+class Result:
+    """The best parameters found, and how the search ended."""
+
+    parameters: Array
+    """A column per score, a row per feature and a last row of intercepts."""
+    value: float
+    n_iter: int
+    status: Status

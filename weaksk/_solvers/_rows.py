@@ -1,0 +1,135 @@
+"""The training rows, seen by the solvers only as sums over blocks."""
+
+import mmap
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from weaksk._solvers._threads import block_mapper
+from weaksk._utils import Array, Matrix, row_blocks
+
+# Numbers in a block of scores: few enough to stay in cache between two steps.
+_BLOCK_CELLS = 2**16
+
+
+class Block(NamedTuple):
+    """Some rows; ``targets`` is laid out class by class, as the scores will be."""
+
+    X: Matrix
+    targets: Array
+    weight: Array | None
+
+
+Terms: TypeAlias = tuple[Any, ...]
+Summer: TypeAlias = Callable[[Callable[[Block], Terms]], Terms]
+
+
+class Rows(Protocol):
+    """Rows in this process or on a cluster."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows and of features."""
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of the features as given."""
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features are sparse."""
+
+    def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
+        """Sum a function of the features as given, and the weights, over parts."""
+
+    def open(self, dtype: Any, offset: Array | None) -> AbstractContextManager[Summer]:
+        """Yield what sums a function over blocks of this type, less the offset."""
+
+
+@dataclass(frozen=True)
+class LocalRows:
+    """Rows in this process, in memory or memory-mapped."""
+
+    X: Matrix
+    targets: Callable[[slice], Array]
+    weight: Array | None
+    n_classes: int
+    keep_targets: bool = True
+    """Whether to compute the targets once; if not, memory is one block's."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.X.dtype
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.X)
+
+    def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
+        return function(self.X, self.weight)
+
+    @contextmanager
+    def open(self, dtype: Any, offset: Array | None) -> Iterator[Summer]:
+        # A copy is kept only where it is smaller than X and X is in memory already.
+        keep_X = self.is_sparse or (
+            not _is_mapped(self.X)
+            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < 2**23)
+        )
+
+        def features(rows: slice) -> Matrix:
+            if offset is None:
+                return self.X[rows].astype(dtype, copy=False)
+            X = self.X[rows]
+            return np.subtract(X, offset, out=np.empty(X.shape, dtype))
+
+        def targets(rows: slice) -> Array:
+            return np.asfortranarray(self.targets(rows), dtype=dtype)
+
+        def prepare(rows: slice) -> Callable[[], Block]:
+            X = features(rows) if keep_X else None
+            T = targets(rows) if self.keep_targets else None
+            weight = None if self.weight is None else self.weight[rows].astype(dtype)
+            return lambda: Block(
+                features(rows) if X is None else X,
+                targets(rows) if T is None else T,
+                weight,
+            )
+
+        slices = self._slices()
+        with block_mapper(parallel=len(slices) > 1) as each:
+            blocks = list(each(prepare, slices))
+            yield lambda function: add_up(each(lambda b: function(b()), blocks))
+
+    def _slices(self) -> list[slice]:
+        n_rows, n_features = self.shape
+        if self.is_sparse:
+            # Every block returns a whole gradient, so it should be worth that much.
+            cells = np.clip(n_features * self.n_classes, _BLOCK_CELLS, 2**20)
+            return list(row_blocks(n_rows, self.n_classes, cells))
+        size = _BLOCK_CELLS / self.n_classes
+        size = np.clip(min(size, 2**19 / n_features), 256, 2**14)
+        return list(row_blocks(n_rows, 1, int(size)))
+
+
+def add_up(terms: Iterable[Terms]) -> Terms:
+    """Add tuples of arrays in float64, in order: threads never change a result."""
+    iterator = iter(terms)
+    totals = [np.array(term, dtype=np.float64) for term in next(iterator)]
+    for more in iterator:
+        for total, term in zip(totals, more, strict=True):
+            total += term
+    return tuple(totals)
+
+
+def _is_mapped(array: Any) -> bool:
+    while array is not None and not isinstance(array, mmap.mmap):
+        array = getattr(array, "base", None)
+    return array is not None

@@ -1,0 +1,136 @@
+"""From rows and a loss to parameters: choosing precision, coordinates and solver."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from weaksk._solvers._lbfgs import lbfgs
+from weaksk._solvers._objective import Objective
+from weaksk._solvers._precondition import measure, whitening
+from weaksk._solvers._result import Result, Status
+from weaksk._solvers._rows import Rows, Terms
+from weaksk._solvers._subgradient import subgradient
+from weaksk._utils import Array, Matrix
+from weaksk.losses._base import Loss
+
+SOLVERS = {"lbfgs": lbfgs, "subgradient": subgradient}
+
+# From this many multiplications a pass, float32 saves time that one would notice.
+_LARGE = 2e6
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise C * sum(weight * loss) + |W|^2 / 2."""
+
+    rows: Rows
+    loss: Loss
+    n_classes: int
+    total_weight: float
+    C: float
+    fit_intercept: bool = True
+
+    @property
+    def n_scores(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    @property
+    def penalty(self) -> float:
+        """The ridge that goes with the mean loss."""
+        return 1 / (self.C * self.total_weight)
+
+
+def choose_solver(solver: str, loss: Loss) -> str:
+    """Resolve a solver's name, and check that it suits the loss."""
+    if solver == "auto":
+        return "lbfgs" if loss._smooth else "subgradient"
+    if not isinstance(solver, str) or solver not in SOLVERS:
+        raise ValueError(f"Unknown solver {solver!r}. Use one of {['auto', *SOLVERS]}.")
+    if solver == "lbfgs" and not loss._smooth:
+        raise ValueError(
+            'solver="lbfgs" needs a smooth loss, and the plain hinge has a kink. Use '
+            'solver="auto" or the squared hinge.'
+        )
+    return solver
+
+
+def solve(
+    problem: Problem,
+    *,
+    solver: str = "lbfgs",
+    start: Array | None = None,
+    tol: float = 1e-4,
+    max_iter: int = 1000,
+    on_step: Callable[[float], None] = lambda value: None,
+) -> Result:
+    """Minimise from ``start`` or from zero, in float32 for as long as that serves."""
+    n_rows, n_features = problem.rows.shape
+    if start is None:
+        start = np.zeros((n_features + 1, problem.n_scores))
+    offset = _offset(problem)
+    single = (
+        problem.loss._single_precision
+        and n_rows * n_features * problem.n_classes >= _LARGE
+    )
+    result = Result(_moved(start, offset, 1), np.nan, 0, Status.STALLED)
+    for dtype in (np.float32, np.float64) if single else (np.float64,):
+        # float32 resolves the gradient to about this; float64 finishes the rest.
+        reach = max(tol, 1e-5) if dtype is np.float32 else tol
+        with problem.rows.open(dtype, offset) as add:
+            objective = Objective(
+                add,
+                problem.loss,
+                problem.total_weight,
+                problem.penalty,
+                problem.fit_intercept,
+                dtype,
+            )
+            rows = problem.rows
+            moments = measure(objective, rows.shape, rows.is_sparse, problem.n_scores)
+            if not (moments.variance < np.finfo(dtype).max ** 0.6).all():
+                continue
+            stage = SOLVERS[solver](
+                objective,
+                result.parameters,
+                whitening(objective, moments, problem.n_scores),
+                tol=reach,
+                max_iter=max_iter - result.n_iter,
+                on_step=on_step,
+            )
+        result = replace(stage, n_iter=result.n_iter + stage.n_iter)
+        if result.status is not Status.STALLED and reach == tol:
+            break
+    if np.isnan(result.value):
+        raise ValueError(
+            "The objective is not finite. Scale the features if they are as large as "
+            "1e90; with a loss of your own, check its functions near zero."
+        )
+    return replace(result, parameters=_moved(result.parameters, offset, -1))
+
+
+def _offset(problem: Problem) -> Array | None:
+    """Return a centre for features so far from zero that sums would lose digits."""
+    if problem.rows.is_sparse or not problem.fit_intercept:
+        return None
+    count, first, second = problem.rows.probe(_rough_moments)
+    with np.errstate(all="ignore"):
+        mean = first / count
+        spread = second / count - mean**2 + problem.penalty
+        return mean if (mean**2 > 100 * spread).any() else None
+
+
+def _rough_moments(X: Matrix, weight: Array | None) -> Terms:
+    some = slice(None, None, max(1, X.shape[0] // 200))
+    X = np.asarray(X[some], dtype=np.float64)
+    share = np.ones(len(X)) if weight is None else weight[some]
+    with np.errstate(all="ignore"):
+        return share.sum(), share @ X, share @ X**2
+
+
+def _moved(parameters: Array, offset: Array | None, sign: int) -> Array:
+    """Restate the intercepts for features that have had sign * offset taken off."""
+    parameters = parameters.astype(np.float64)
+    if offset is not None:
+        parameters[-1] += sign * offset @ parameters[:-1]
+    return parameters
