@@ -1,0 +1,62 @@
+"""What the benchmarks share: their arguments, data, clocks and tables."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from weaksk.datasets import load_mat
+
+CANDIDATE_SETS = {
+    "Lost": "lost.mat",
+    "MSRCv2": "MSRCv2.mat",
+    "BirdSong": "BirdSong.mat",
+}
+
+
+def make_parser(description: str) -> argparse.ArgumentParser:
+    """Return a parser that has the ``--data`` option."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--data",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="the folder of partial/, tabular/ and votes/ (see doc/benchmarks)",
+    )
+    return parser
+
+
+def load_candidates(data: Path, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the features, candidates and true classes of a real candidate set."""
+    bunch = load_mat(data / "partial" / CANDIDATE_SETS[name])
+    return bunch.data, np.asarray(bunch.candidates), bunch.target
+
+
+def load_tabular(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the features and the classes, counted from 0, of a clean set."""
+    with np.load(data / "tabular" / f"{name}.npz") as file:
+        return file["X"].astype(float), np.unique(file["y"], return_inverse=True)[1]
+
+
+def ten_folds(n_rows: int) -> np.ndarray:
+    """Return each row's fold in the protocol for the real candidate sets."""
+    return np.random.RandomState(0).permutation(n_rows) % 10
+
+
+def timed(function, *arguments, repeats: int = 1):
+    """Return the least of several wall times of a call, and its result."""
+    best = np.inf
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*arguments)
+        best = min(best, time.perf_counter() - start)
+    return best, result
+
+
+def show(title: str, rows: list[dict], digits: int = 2) -> None:
+    """Print records as a table."""
+    table = pd.DataFrame(rows).round(digits).to_string(index=False)
+    print(f"\n{title}\n{table}", flush=True)

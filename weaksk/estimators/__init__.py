@@ -1,0 +1,1 @@
+"""The estimators, which are imported from :mod:`weaksk` itself."""
