@@ -2,7 +2,7 @@
 
 from weaksk.estimators._kernel import WeakKernelLogisticRegression, WeakKernelSVC
 from weaksk.estimators._linear import WeakLinearClassifier, WeakLogisticRegression
-from weaksk.labels import candidate_matrix
+from weaksk.labels import candidate_matrix, vote_table
 
 __version__ = "0.1.0"
 
@@ -12,4 +12,5 @@ __all__ = [
     "WeakLinearClassifier",
     "WeakLogisticRegression",
     "candidate_matrix",
+    "vote_table",
 ]

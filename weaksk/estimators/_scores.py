@@ -5,6 +5,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from weaksk._solvers._objective import class_scores
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result, Status
-from weaksk._solvers._solve import Problem, solve
+from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks, softmax
 from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._joint import learn_mixing, linear_pilot
 from weaksk.estimators._parameters import check_flag, check_number
 from weaksk.estimators._sample import Sample
 from weaksk.estimators._targets import keeps_order, probabilities
@@ -175,6 +178,10 @@ class ScoreClassifier(WeakClassifier):
         check_number(self.tol, "tol")
         check_number(self.max_iter, "max_iter", low=1, integer=True)
         check_flag(self.fit_intercept, "fit_intercept")
+
+    def _learn_mixing(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+        pilot = partial(linear_pilot, C=self.C, fit_intercept=self.fit_intercept)
+        return learn_mixing(sample, mixing, pilot)
 
     def _problem(self, sample: Sample, mixing: MixingModel) -> Problem:
         sample, encode = self._fit_targets(sample, mixing)

@@ -1,5 +1,6 @@
 """Mixing models: how true classes became the labels that we see."""
 
+from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._independent import Independent
 from weaksk.mixing._noisy import NoisyLabels
@@ -9,6 +10,7 @@ from weaksk.mixing._semi_supervised import SemiSupervised
 from weaksk.mixing._tabulated import Tabulated
 
 __all__ = [
+    "Annotators",
     "Complementary",
     "Independent",
     "Likelihoods",

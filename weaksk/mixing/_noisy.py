@@ -1,16 +1,33 @@
 """One label a row, which may be wrong."""
 
+import copy
+import warnings
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from weaksk._utils import Array, safe_log
+from weaksk._utils import Array, name_some, safe_log
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel, per_class
+from weaksk.mixing._base import per_class, require_labels
+from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class, normalise
 from weaksk.mixing._validation import check_mixing_matrix
 
+# Each class is credited with this many right labels, so that of the matrices that
+# explain the labels about equally well, the one with the least noise is chosen.
+_RIGHT_LABELS = 10
+# By how much a class must get its own label more often than any other.
+_MIN_LEAD = 0.1
 
-class NoisyLabels(MixingModel):
+
+class NoisyLabels(LearnedMixing):
     """Each row has one label, which may be wrong.
+
+    With neither parameter, an estimator learns the transition matrix together with
+    the classifier. That needs features which leave no doubt about the class of some
+    rows, and each class to be given its own label more often than any other; a fit
+    warns where that plainly fails. See :doc:`/noisy_labels`.
 
     Parameters
     ----------
@@ -60,7 +77,47 @@ class NoisyLabels(MixingModel):
                 raise ValueError(f"transition must be square; got shape {M.shape}.")
             self.transition_ = M[np.ix_(labels.order, labels.order)]
         else:
+            require_labels(size_counts, "The noise rate")
             self.transition_ = identity
+
+    def _learn(
+        self, labels: Labels, weight: Array, proba: Array, *, first: bool
+    ) -> Self:
+        n_rows, n_classes = proba.shape
+        seen = labels.values.argmax(axis=1)
+        by_label = sparse.csr_array((weight, (seen, range(n_rows))), proba.T.shape)
+        prior = _RIGHT_LABELS * np.eye(n_classes) + 1 / n_classes
+        model = copy.copy(self)
+        if first:
+            # A classifier of the noisy labels has them right as they are, so EM would
+            # stay at the identity. Its confusion matrix errs on the other side.
+            model.transition_ = normalise(by_label @ best_class(proba) + prior, axis=0)
+            return model
+        for _ in range(N_EM_STEPS):
+            posterior = normalise(proba * model.transition_[seen] + 1e-300)
+            model.transition_ = normalise(by_label @ posterior + prior, axis=0)
+        return model
+
+    def _finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
+        own = self.transition_.diagonal()
+        unclear = own - (self.transition_ - np.diag(own)).max(axis=0) < _MIN_LEAD
+        if proba is None:
+            cause = (
+                "the features do not predict the labels, which are taken as they are"
+            )
+        elif unclear.any():
+            cause = (
+                f"class {name_some(self.classes_[unclear])} seems to get another label "
+                "about as often as its own"
+            )
+        else:
+            return self
+        warnings.warn(
+            f"The transition matrix cannot be identified: {cause}. State rate= or "
+            "transition=, or use more rows, better features or a more flexible model.",
+            stacklevel=2,
+        )
+        return self
 
     def _log_likelihood(self, values: Array) -> Array:
         single = values.sum(axis=1, keepdims=True) == 1

@@ -1,0 +1,248 @@
+"""From a long or a wide table of votes to one that lines up with the features."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from weaksk._utils import Array, name_some
+from weaksk.labels._names import clean_name, encode_names
+from weaksk.labels._votes import NO_VOTE, as_table, filled_cells
+
+
+def vote_table(
+    table: Any,
+    *,
+    item: Any = None,
+    annotator: Any = None,
+    label: Any = None,
+    index: Any = None,
+    missing: Any = None,
+) -> pd.DataFrame:
+    """Arrange votes with a row per item and a column per labeller.
+
+    The result is the ``y`` that :class:`~weaksk.mixing.Annotators` reads. Names are
+    compared without surrounding spaces, and 3, 3.0 and "3" are one name.
+
+    Parameters
+    ----------
+    table : DataFrame (pandas or polars) or array-like
+        A long table has one vote a line: name its columns with ``item``,
+        ``annotator`` and ``label``. A wide one has a column per labeller.
+    item : column name, default=None
+        The column that says which item a line is about. By default the table's
+        index does.
+    annotator : column name, default=None
+        In a long table, the column that says who voted.
+    label : column name, default=None
+        In a long table, the column that holds the vote.
+    index : array-like, default=None
+        The items in the order of the rows of ``X``, such as ``X.index``. An item
+        without votes gets an empty row. By default items come in the order in
+        which the table first names them.
+    missing : scalar or list, default=None
+        What marks a missing vote, such as ``-1`` or ``"skip"``. None, NaN and blank
+        text always do.
+
+    Returns
+    -------
+    DataFrame of shape (n_items, n_labellers)
+        Integers with -1 for no vote, if the classes are whole numbers other than
+        -1. Otherwise categorical text, with ``""`` for no vote. It holds no NaN,
+        which scikit-learn's model selection would refuse.
+
+    Examples
+    --------
+    >>> from weaksk import vote_table
+    >>> votes = {"clip": ["b", "a", "b"], "worker": ["w1", "w2", "w2"],
+    ...          "stars": [3, 1, 2]}
+    >>> vote_table(votes, item="clip", annotator="worker", label="stars",
+    ...            index=["a", "b", "c"])
+    worker  w1  w2
+    a       -1   1
+    b        3   2
+    c       -1  -1
+    """
+    if (annotator is None) != (label is None):
+        raise ValueError(
+            "A long table needs both annotator= and label=; a wide one needs neither."
+        )
+    table = as_table(table, "table")
+    roles = {"item": item, "annotator": annotator, "label": label}
+    where = _find_columns(table, roles)
+    items = table.index if item is None else pd.Index(table.iloc[:, where["item"]])
+    if label is None:
+        kept = [j for j in range(table.shape[1]) if j != where.get("item")]
+        labellers = _wide_labellers(table.columns[kept])
+        lines, columns, values = filled_cells(table.iloc[:, kept])
+    else:
+        who, labellers = _long_labellers(table.iloc[:, where["annotator"]])
+        lines, _, values = filled_cells(table.iloc[:, [where["label"]]])
+        columns = who[lines]
+    voted, classes = encode_names(
+        values,
+        missing=missing,
+        find_rows=lambda mask: np.unique(lines[mask]),
+        remedy="missing",
+    )
+    lines, columns, voted = (part[voted >= 0] for part in (lines, columns, voted))
+    if label is None and item is None and index is None:
+        rows, index = lines, items
+    else:
+        rows, index = _place(items, lines, index, by_name=item is not None)
+    _refuse_repeats(rows, columns, index, labellers)
+    _warn_of_misreading(classes, columns, voted, labellers, wide=label is None)
+    codes = np.full((len(index), len(labellers)), -1, _narrowest(len(classes)), "F")
+    codes[rows, columns] = voted
+    return _as_frame(codes, classes).set_axis(index).set_axis(labellers, axis=1)
+
+
+def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
+    """Return the position of each named column."""
+    names = [_key(name) for name in table.columns]
+    where = {}
+    for role, name in roles.items():
+        if name is None:
+            continue
+        if names.count(_key(name)) != 1:
+            raise ValueError(
+                f"{role}={name!r} must name one column of the table, whose columns are "
+                f"{name_some(table.columns, 10)}. Correct the name; if the table comes "
+                "from a file, check its separator and header row."
+            )
+        where[role] = names.index(_key(name))
+    if len(set(where.values())) < len(where):
+        raise ValueError("item, annotator and label must name different columns.")
+    return where
+
+
+def _key(name: Any) -> Any:
+    """Return what an id is compared by; a tuple is an entry of a MultiIndex."""
+    return tuple(map(clean_name, name)) if isinstance(name, tuple) else clean_name(name)
+
+
+def _keys(ids: Any) -> pd.Index:
+    codes, distinct = pd.factorize(ids.to_numpy(dtype=object), use_na_sentinel=False)
+    return pd.Index(list(map(_key, distinct)), dtype=object, tupleize_cols=False)[codes]
+
+
+def _tidy(name: Any) -> Any:
+    if isinstance(name, float) and name.is_integer():
+        return int(name)
+    return clean_name(name) if isinstance(name, str) else name
+
+
+def _wide_labellers(columns: pd.Index) -> pd.Index:
+    if not len(columns):
+        raise ValueError("The table has no column of votes. Give one per labeller.")
+    repeated = _keys(columns).duplicated()
+    if repeated.any():
+        raise ValueError(
+            f"Labeller {name_some(columns[repeated])} has more than one column. Merge "
+            "the columns, or rename them."
+        )
+    return columns.map(_tidy)
+
+
+def _long_labellers(column: pd.Series) -> tuple[Array, pd.Index]:
+    """Number the labellers in sorted order; a line that names none gets -1."""
+    codes, _ = pd.factorize(_keys(column))
+    first = pd.Series(codes)[codes >= 0].drop_duplicates().index
+    names = pd.Index(list(map(_tidy, column.iloc[first])), name=_tidy(column.name))
+    order = (names.astype(str) if names.dtype == object else names).argsort()
+    return np.r_[np.argsort(order), -1][codes], names[order]
+
+
+def _place(
+    items: pd.Index, lines: Array, index: Any, by_name: bool
+) -> tuple[Array, pd.Index]:
+    """Return the row of the result for each line that holds a vote, and its index."""
+    keys = _keys(items)
+    if keys[lines].hasnans:
+        raise ValueError(
+            f"Rows {name_some(np.unique(lines[keys[lines].isna()]))} of the table hold "
+            "a vote but name no item. Fill in the item, or remove them."
+        )
+    if index is None:
+        index = items[~keys.duplicated() & keys.notna()].rename(_tidy(items.name))
+    elif not is_list_like(index) or getattr(index, "ndim", 1) != 1:
+        raise ValueError("index must list the items, one per row of X: pass X.index.")
+    index = index if isinstance(index, pd.Index) else _as_index(index)
+    wanted = _keys(index)
+    if wanted.has_duplicates:
+        raise ValueError(
+            f"index lists item {name_some(index[wanted.duplicated()].unique())} more "
+            "than once. Give each row of X an id of its own."
+        )
+    rows = wanted.get_indexer(keys[lines])
+    if (rows < 0).any():
+        remedy = "" if by_name else " If a column holds the items, name it with item=."
+        raise ValueError(
+            f"The table has votes on unknown items: "
+            f"{name_some(items[lines[rows < 0]].unique())}, where index has "
+            f"{name_some(index, 3)}. Correct the ids, or remove those votes.{remedy}"
+        )
+    return rows, index
+
+
+def _as_index(ids: Any) -> pd.Index:
+    return pd.Index(list(ids), name=getattr(ids, "name", None))
+
+
+def _refuse_repeats(
+    rows: Array, columns: Array, index: pd.Index, labellers: pd.Index
+) -> None:
+    if (columns < 0).any():
+        raise ValueError(
+            f"A vote on item {name_some(index[rows[columns < 0]].unique())} names no "
+            "labeller. Fill in the labeller, or remove the vote."
+        )
+    repeated = pd.Index(rows * len(labellers) + columns).duplicated()
+    if repeated.any():
+        pairs = zip(index[rows[repeated]], labellers[columns[repeated]], strict=True)
+        raise ValueError(
+            "Repeated votes: a labeller voted more than once on an item, for (item, "
+            f"labeller) = {name_some(dict.fromkeys(pairs))}. Keep one vote of each, "
+            'for example with table.drop_duplicates([item, annotator], keep="last").'
+        )
+
+
+def _warn_of_misreading(
+    classes: Array, columns: Array, voted: Array, labellers: pd.Index, wide: bool
+) -> None:
+    if len(classes) > 2 and str(NO_VOTE) in map(str, classes):
+        warnings.warn(
+            "-1 is read as a class. If it marks a missing vote, pass missing=-1.",
+            stacklevel=3,
+        )
+    if not wide or len(labellers) < 2:
+        return
+    n_votes = np.bincount(columns, minlength=len(labellers))
+    once = np.bincount(voted)[voted] == 1
+    ids = np.bincount(columns, once, len(labellers)) > np.maximum(0.8 * n_votes, 10)
+    if ids.any():
+        warnings.warn(
+            f"Column {name_some(labellers[ids])} is read as a labeller, but hardly any "
+            "of its values occurs twice. If it holds ids, name it with item=; if the "
+            "table is long, name annotator= and label= too.",
+            stacklevel=3,
+        )
+
+
+def _narrowest(largest: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-largest - 1)
+
+
+def _as_frame(codes: Array, classes: Array) -> pd.DataFrame:
+    """Write the classes in place of their positions, and a marker in place of -1."""
+    if classes.dtype.kind == "i" and NO_VOTE not in classes:
+        values = np.r_[classes, NO_VOTE].astype(_narrowest(np.abs(classes).max()))
+        return pd.DataFrame(values[codes], copy=False)
+    dtype = pd.CategoricalDtype([*map(str, classes), ""])
+    columns = (np.where(column < 0, len(classes), column) for column in codes.T)
+    return pd.DataFrame(
+        {j: pd.Categorical.from_codes(c, dtype=dtype) for j, c in enumerate(columns)},
+        index=range(len(codes)),
+    )

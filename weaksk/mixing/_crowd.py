@@ -1,0 +1,90 @@
+"""The estimation steps for workers and for rules, on arrays.
+
+``confusion[j, k, t]`` is the probability that labeller j votes for k on class t.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from weaksk._utils import Array
+from weaksk.labels._votes import Votes
+from weaksk.mixing._learned import normalise
+
+# The share of right votes that is assumed until there is evidence.
+PRIOR_ACCURACY = 0.8
+# Priors, in votes. A worker's accuracy is drawn to the crowd's, and each column of
+# their matrix to the crowd's pattern of mistakes at that accuracy.
+_WORKER_PRIOR = 5
+_CROWD_PRIOR = 10
+# Rules err together, so that their agreement proves little. A trusted label does.
+_RULE_PRIOR = 100
+_TRUSTED_WEIGHT = 10
+# No rule is believed to catch more of its class: silence never rules a class out.
+_MAX_RATE = 0.99
+# How unlikely a run of votes for one class must be, for a worker, to mark a rule.
+_RULE_LEVEL = 1e-3
+
+
+def find_rules(cast: Array) -> Array:
+    """Mark the rules, given each labeller's number of votes for each class."""
+    n_named = np.count_nonzero(cast, axis=1)
+    if not (n_named > 1).any():
+        return n_named == 1
+    shares = normalise(cast[n_named > 1].sum(axis=0) + 1, axis=0)
+    return (n_named == 1) & (cast @ np.log(shares) < np.log(_RULE_LEVEL))
+
+
+def fit_workers(counts: Array) -> tuple[Array, Array]:
+    """Return confusion matrices and accuracies, from counts laid out like the former."""
+    identity = np.eye(counts.shape[1])
+    pooled = counts.sum(axis=0)
+    overall = _shrink(pooled.trace(), pooled.sum(), PRIOR_ACCURACY, _WORKER_PRIOR)
+    by_class = _shrink(pooled.diagonal(), pooled.sum(axis=0), overall, _CROWD_PRIOR)
+    mistakes = normalise((pooled + _CROWD_PRIOR / len(pooled)) * (1 - identity), 0)
+    hits, totals = counts.trace(axis1=1, axis2=2), counts.sum(axis=(1, 2))
+    accuracy = _shrink(hits, totals, overall, _WORKER_PRIOR)
+    odds = logit(by_class) + logit(accuracy)[:, None, None] - logit(overall)
+    expected = expit(odds) * identity + expit(-odds) * mistakes
+    return normalise(counts + _WORKER_PRIOR * expected), accuracy
+
+
+def judge_rules(
+    votes: Votes, weight: Array, log_likelihood: Array, confusion: Array
+) -> Array:
+    """Return the share of each labeller's votes that the other labellers bear out.
+
+    A rule's own vote is left out, and so are the features: a rule is a function of
+    them, so a classifier would only repeat it. Rows with one vote say nothing.
+    """
+    rows, who, voted = votes.triples()
+    top = log_likelihood.max(axis=1, keepdims=True)
+    posterior = normalise(np.exp(log_likelihood - top))[rows, voted]
+    other = (voted + 1) % votes.n_classes
+    own = confusion[who, voted, voted] / confusion[who, voted, other].clip(1e-300)
+    support = posterior / (posterior + (1 - posterior) * own).clip(1e-300)
+    is_trusted = np.isinf(log_likelihood).any(axis=1)
+    witnessed = np.bincount(rows, minlength=len(weight)) > 1
+    counted = (weight * witnessed * np.where(is_trusted, _TRUSTED_WEIGHT, 1))[rows]
+    hits = np.bincount(who, counted * support, len(confusion))
+    totals = np.bincount(who, counted, len(confusion))
+    return _shrink(hits, totals, PRIOR_ACCURACY, _RULE_PRIOR)
+
+
+def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> tuple[Array, Array]:
+    """Return how often rules fire on each class, and the accuracy that implies.
+
+    A rule has one rate on its own class and one on the others. ``sizes`` is the
+    weight of each class.
+    """
+    fired, target = cast.sum(axis=1), cast.argmax(axis=1)
+    own, rest = sizes[target], sizes.sum() - sizes[target]
+    accuracy = np.minimum(accuracy, _MAX_RATE * own / fired)
+    hit_rate = accuracy * fired / own
+    false_rate = np.minimum((1 - accuracy) * fired / rest, hit_rate)
+    marks = cast > 0
+    rates = np.where(marks, hit_rate[:, None], false_rate[:, None])
+    return marks[:, :, None] * rates[:, None, :], accuracy
+
+
+def _shrink(hits: Array, totals: Array, prior: float | Array, strength: float) -> Array:
+    return (hits + strength * prior) / (totals + strength)
