@@ -1,0 +1,14 @@
+"""Scores that need no true label."""
+
+from weaksk.metrics._covering import accuracy_bounds, covering_rate
+from weaksk.metrics._likelihood import approximated_accuracy, weak_log_loss
+from weaksk.metrics._unbiased import unbiased_accuracy, virtual_brier
+
+__all__ = [
+    "accuracy_bounds",
+    "approximated_accuracy",
+    "covering_rate",
+    "unbiased_accuracy",
+    "virtual_brier",
+    "weak_log_loss",
+]

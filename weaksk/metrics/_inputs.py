@@ -1,0 +1,148 @@
+"""Bring labels, predictions and weights into line for a metric."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+
+from weaksk._utils import Array, Matrix, name_some, row_blocks
+from weaksk.labels._read import Labels, check_alignment
+from weaksk.mixing._base import MixingModel
+
+
+def read_predicted(
+    y: Any, y_pred: Any, mixing: MixingModel, classes: Any
+) -> tuple[Labels, Array]:
+    """Read labels and predicted classes; a class that is only predicted is kept."""
+    if np.ndim(y_pred) == 2 and np.shape(y_pred)[1] > 1:
+        labels, proba = read_proba(y, y_pred, mixing, classes)
+        return labels, labels.classes[proba.argmax(axis=1)]
+    predicted = column_or_1d(y_pred)
+    check_alignment(y_pred, y, len(predicted))
+    classes = _classes_of(mixing, classes)
+    labels = mixing._read(y, classes)
+    found = pd.unique(predicted)
+    unknown = found[pd.Index(labels.classes).get_indexer(found) < 0]
+    if len(unknown):
+        error = ValueError(
+            f"y_pred holds {name_some(unknown)}, outside the classes of y: "
+            f"{name_some(labels.classes)}. Name all of them with classes=."
+        )
+        if classes is not None:
+            raise error
+        try:
+            labels = mixing._read(y, [*labels.given_classes, *unknown])
+        except ValueError:
+            raise error from None
+    return labels, predicted
+
+
+def read_proba(
+    y: Any, y_proba: Any, mixing: MixingModel, classes: Any
+) -> tuple[Labels, Array]:
+    """Read labels, and probabilities whose columns follow the sorted classes."""
+    proba = check_array(
+        y_proba, dtype=np.float64, ensure_2d=False, input_name="y_proba"
+    )
+    check_alignment(y_proba, y, len(proba))
+    labels = mixing._read(y, _classes_of(mixing, classes))
+    if proba.shape[1:] != labels.classes.shape:
+        raise ValueError(
+            f"y_proba has shape {proba.shape}, but y has {len(labels.classes)} classes."
+            " Pass the whole output of predict_proba, and classes= if y lacks a class."
+        )
+    names = pd.Index(list(getattr(y_proba, "columns", [])))
+    if set(names) == set(labels.classes):
+        proba = proba[:, names.get_indexer(labels.classes)]
+    if proba.min() < 0 or not np.allclose(proba.sum(axis=1), 1, atol=1e-3):
+        raise ValueError(
+            "y_proba must hold probabilities: non-negative rows that sum to 1. Pass "
+            "the output of predict_proba."
+        )
+    return labels, proba
+
+
+def _classes_of(mixing: MixingModel, classes: Any) -> Any:
+    """An estimator's ``mixing_`` knows the classes, in the order given to ``fit``."""
+    if classes is None and hasattr(mixing, "classes_"):
+        return mixing.classes_[np.argsort(mixing._order)]
+    return classes
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return a weight per row, in a new array."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, 1 if sample_weight is None else sample_weight)
+    weight = check_array(
+        sample_weight,
+        ensure_2d=False,
+        ensure_min_samples=0,
+        dtype=np.float64,
+        copy=True,
+        input_name="sample_weight",
+    )
+    if weight.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have one number for each of the {n_rows} rows; got "
+            f"shape {weight.shape}."
+        )
+    if (weight < 0).any():
+        raise ValueError(
+            "Negative values in sample_weight, at row "
+            f"{name_some(np.flatnonzero(weight < 0))}. Use 0 to leave a row out."
+        )
+    return weight
+
+
+def fit_rates(
+    mixing: MixingModel, y: Any, labels: Labels, sample_weight: Any
+) -> tuple[MixingModel, Array]:
+    """Return the mixing model with all its rates, and the rows' weights."""
+    weight = check_weights(sample_weight, len(labels))
+    if not hasattr(mixing, "classes_"):
+        if needs_classifier(mixing):
+            raise ValueError(
+                f"The rates of {mixing!r} cannot be estimated from labels alone. State "
+                "them, or pass the mixing_ of a fitted estimator."
+            )
+    elif not np.array_equal(mixing.classes_, labels.classes):
+        raise ValueError(
+            f"mixing was fitted to the classes {name_some(mixing.classes_)}, but y has "
+            f"{name_some(labels.classes)}. Give the estimator all of them in classes=."
+        )
+    return mixing._prepare(y, labels.given_classes, weight)[0], weight
+
+
+def needs_classifier(mixing: MixingModel) -> bool:
+    """Whether the model has rates that only an estimator's ``fit`` can supply."""
+    return mixing._has_sets and mixing._is_learned and not hasattr(mixing, "classes_")
+
+
+def map_rows(
+    function: Callable[[Matrix, Array], Array], labels: Labels, predictions: Array
+) -> Array:
+    """Apply a function of (labels, predictions) to one block of rows at a time."""
+    blocks = row_blocks(len(labels), len(labels.classes))
+    return np.concatenate([function(labels.block(b), predictions[b]) for b in blocks])
+
+
+def informative_weight(mixing: MixingModel, labels: Labels, weight: Array) -> Array:
+    """Take the weight off the rows whose label says nothing."""
+    return map_rows(lambda z, w: w * mixing._is_informative(z), labels, weight)
+
+
+def pick(table: Array, columns: Array) -> Array:
+    """Return one entry of each row."""
+    return table[np.arange(len(table)), columns]
+
+
+def mean_of(total: Any, weight: float) -> Any:
+    """Divide by the weight of the scored rows, if there are any."""
+    if not weight:
+        raise ValueError(
+            "y has no informative row to score. In cross-validation, use "
+            "WeakStratifiedKFold, which spreads the labelled rows over the folds."
+        )
+    return total / weight
