@@ -38,7 +38,7 @@ def assign_folds(rows: Matrix, n_splits: int, random_state: Any = None) -> Array
             f"Cannot have number of splits n_splits={n_splits} greater than the "
             f"number of samples: n_samples={n_samples}. Use fewer splits."
         )
-    order, keys = order_by_pattern(rows, random_state)
+    order, keys = _order_by_pattern(_largest_entries(rows), random_state)
     pattern = np.cumsum(np.r_[False, keys[1:] != keys[:-1]])
     dealt = np.arange(n_samples) % n_splits
     folds = np.empty(n_samples, dtype=np.intp)
@@ -46,14 +46,37 @@ def assign_folds(rows: Matrix, n_splits: int, random_state: Any = None) -> Array
     return folds
 
 
-def order_by_pattern(rows: Matrix, random_state: Any = None) -> tuple[Array, Array]:
+def hold_out(
+    rows: Matrix, n_train: int, n_test: int, rng: np.random.RandomState
+) -> tuple[Array, Array]:
+    """Draw stratified training and test rows, each in random order.
+
+    If there is room, the training rows include one of every class.
+    """
+    patterns = _largest_entries(rows)
+    order, _ = _order_by_pattern(patterns, rng)
+    by_class = patterns[order].tocsc()
+    kept = np.unique(
+        by_class.indices[by_class.indptr[:-1][np.diff(by_class.indptr) > 0]]
+    )
+    kept = kept[:n_train]
+
+    def spaced(pool: Array, n: int) -> tuple[Array, Array]:
+        chosen = ((np.arange(n) + rng.uniform()) * len(pool) / max(n, 1)).astype(int)
+        return pool[chosen], np.delete(pool, chosen)
+
+    test, rest = spaced(np.delete(order, kept), n_test)
+    train, _ = spaced(rest, n_train - len(kept))
+    return rng.permutation(np.r_[order[kept], train]), rng.permutation(test)
+
+
+def _order_by_pattern(patterns: Matrix, random_state: Any) -> tuple[Array, Array]:
     """Order the rows so that any evenly spaced selection is a stratified sample.
 
     A pattern is read as a binary number whose highest digit is the rarest class,
-    so rare classes and equal patterns form unbroken runs. Returns the order, and
-    those numbers in that order.
+    so rare classes and equal patterns form unbroken runs, and unlabelled rows come
+    last. Returns the order, and those numbers in that order.
     """
-    patterns = _largest_entries(rows)
     n_samples, n_classes = patterns.shape
     counts = np.bincount(patterns.indices, minlength=n_classes)
     rank = np.argsort(np.argsort(counts, kind="stable"))
@@ -65,19 +88,23 @@ def order_by_pattern(rows: Matrix, random_state: Any = None) -> tuple[Array, Arr
         # Signs move whole runs about: the only shuffle when no two rows are alike.
         digits *= rng.choice([-1, 1], n_classes)
     keys = patterns @ digits
+    keys[np.diff(patterns.indptr) == 0] = np.inf
     order = order[np.argsort(keys[order], kind="stable")]
     return order, keys[order]
 
 
 def _largest_entries(rows: Matrix) -> Matrix:
-    """Mark the largest entries of each row, if positive, in a sparse matrix."""
+    """Mark the largest entries of each row in a sparse matrix; none if all tie."""
     if not sparse.issparse(rows):
-        blocks = (rows[block] for block in row_blocks(*rows.shape))
-        marks = ((b == b.max(axis=1, keepdims=True)) & (b > 0) for b in blocks)
-        return sparse.vstack([sparse.csr_array(mark) for mark in marks], format="csr")
+        marks = []
+        for block in (rows[part] for part in row_blocks(*rows.shape)):
+            mark = block == block.max(axis=1, keepdims=True)
+            marks.append(sparse.csr_array(mark & ~mark.all(axis=1, keepdims=True)))
+        return sparse.vstack(marks, format="csr")
     marked = sparse.csr_array(rows, copy=True)
     marked.sum_duplicates()
-    largest = np.repeat(marked.max(axis=1).toarray().ravel(), np.diff(marked.indptr))
-    marked.data = (marked.data == largest) & (marked.data > 0)
+    largest, least = (m.toarray().ravel() for m in (marked.max(1), marked.min(1)))
+    row = np.repeat(np.arange(rows.shape[0]), np.diff(marked.indptr))
+    marked.data = (marked.data == largest[row]) & (largest != least)[row]
     marked.eliminate_zeros()
     return marked

@@ -1,0 +1,7 @@
+"""Split, score and predict out of fold without a true label."""
+
+from weaksk.model_selection._predict import cross_val_predict
+from weaksk.model_selection._scorers import get_scorer
+from weaksk.model_selection._splitters import WeakStratifiedKFold, train_test_split
+
+__all__ = ["WeakStratifiedKFold", "cross_val_predict", "get_scorer", "train_test_split"]

@@ -1,0 +1,146 @@
+"""Out-of-fold prediction."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import check_cv, cross_validate
+from sklearn.utils import _safe_indexing, get_tags, indexable
+
+from weaksk._utils import Array
+from weaksk.labels._read import Labels, check_alignment
+from weaksk.mixing._unstated import as_mixing
+from weaksk.model_selection._splitters import WeakStratifiedKFold, count_rows
+from weaksk.model_selection._wrapped import innermost, widen
+
+_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+def cross_val_predict(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    method: str = "predict",
+) -> Array:
+    """Predict each row with a model that was fitted without it.
+
+    scikit-learn's function of this name re-encodes ``y`` column by column, which
+    turns a column of ones into zeros and drops the class names. This one passes
+    ``y`` on as it is, and keeps every class in every fold.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A weak-label estimator, or a pipeline or search that ends in one.
+    X : array-like of shape (n_rows, ...)
+        The features.
+    y : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Weak labels, as the estimator reads them.
+    groups : array-like of shape (n_rows,), default=None
+        Passed to the splitter.
+    cv : int, splitter or iterable of splits, default=None
+        Each row must be tested once. An integer, or None for 5, is the number of
+        folds of a :class:`WeakStratifiedKFold`.
+    n_jobs : int, default=None
+        The number of folds to fit in parallel.
+    verbose : int, default=0
+        How much progress to print.
+    params : dict, default=None
+        Passed to ``fit``; arrays with an entry per row are split.
+    method : {"predict", "predict_proba", "decision_function"}, default="predict"
+        What to call on the held-out rows.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,) or (n_rows, n_classes)
+        In the order of the rows. Columns follow the sorted classes.
+
+    Examples
+    --------
+    >>> from weaksk import WeakLogisticRegression
+    >>> from weaksk.datasets import make_weak_classification
+    >>> from weaksk.model_selection import cross_val_predict
+    >>> X, Z, _ = make_weak_classification(random_state=0)
+    >>> cross_val_predict(WeakLogisticRegression(), X, Z, method="predict_proba").shape
+    (100, 3)
+    """
+    if method not in _METHODS or not hasattr(estimator, method):
+        raise ValueError(
+            f"method must be one of {_METHODS} that the estimator has; got {method!r}."
+        )
+    labels = read_for(estimator, X, y)
+    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params}
+    outputs, tests = [], []
+    for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
+        output = getattr(fitted, method)(X_test)
+        if method == "predict_proba":
+            output = widen(output, fitted.classes_, labels.classes)
+        elif method != "predict" and len(fitted.classes_) != len(labels.classes):
+            raise ValueError(
+                "A training fold lacks a class, so its decision values do not match "
+                "the others. Give the estimator classes=, or use predict_proba."
+            )
+        outputs.append(output)
+        tests.append(test)
+    return np.concatenate(outputs)[np.argsort(np.concatenate(tests))]
+
+
+def read_for(estimator: Any, X: Any, y: Any) -> Labels:
+    """Read ``y`` as the estimator's ``fit`` will."""
+    check_alignment(X, y, count_rows(X))
+    inner = innermost(estimator)
+    mixing = as_mixing(getattr(inner, "mixing", None))
+    return mixing._read(y, getattr(inner, "classes", None))
+
+
+def fit_folds(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    labels: Labels,
+    cv: Any,
+    groups: Any,
+    options: dict[str, Any],
+) -> Iterator[tuple[Any, Any, Array]]:
+    """Yield each fold's fitted estimator, held-out features and their positions."""
+    estimator = clone(estimator)
+    inner = innermost(estimator)
+    if hasattr(inner, "mixing"):
+        inner.set_params(classes=labels.given_classes)
+    if cv is None or isinstance(cv, Integral):
+        n_splits = 5 if cv is None else int(cv)
+        cv = WeakStratifiedKFold(n_splits, mixing=getattr(inner, "mixing", None))
+    X, y = indexable(X, y)
+    splits = list(check_cv(cv).split(X, y, groups))
+    tested = np.sort(np.concatenate([test for _, test in splits]))
+    if not np.array_equal(tested, np.arange(len(labels))):
+        raise ValueError(
+            "cv must put each row in exactly one test fold. Use a K-fold splitter."
+        )
+    results = cross_validate(
+        estimator,
+        X,
+        y,
+        cv=splits,
+        scoring=_no_score,
+        return_estimator=True,
+        error_score="raise",
+        **options,
+    )
+    for fitted, (train, test) in zip(results["estimator"], splits, strict=True):
+        X_test = _safe_indexing(X, test)
+        if get_tags(estimator).input_tags.pairwise:
+            X_test = _safe_indexing(X_test, train, axis=1)
+        yield fitted, X_test, test
+
+
+def _no_score(estimator: Any, X: Any, y: Any) -> float:
+    return 0.0
