@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import Preconditioner
+from weaksk._solvers._precondition import Metric, Preconditioner
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
 
@@ -23,7 +23,7 @@ _BOTTOMLESS = 1e6
 def lbfgs(
     objective: Objective,
     start: Array,
-    precondition: Preconditioner,
+    metric: Metric,
     *,
     tol: float,
     max_iter: int,
@@ -38,12 +38,19 @@ def lbfgs(
     value, gradient = objective(x)
     floor = -_BOTTOMLESS * (1 + abs(value))
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
+    falls: list[float] = []
     scale = 1.0
+    precondition = metric.initial(objective)
+    refresh = interval = metric.interval(objective)
     for n_iter in range(max_iter + 1):
+        if n_iter >= refresh and not _ends_within(interval, falls, tol**2):
+            precondition, scale = metric.measured(objective, x), 1.0
+            refresh = n_iter + max(interval, n_iter)
         direction = -_inverse_hessian(gradient, pairs, precondition, scale)
         slope = float(np.vdot(gradient, direction))
         if -slope <= max(tol**2, 1e-28) and (n_iter or not slope):
             return Result(x, value, n_iter, Status.CONVERGED)
+        falls.append(-slope)
         if n_iter == max_iter:
             break
         found = _line_search(objective, x, value, direction, slope, floor)
@@ -60,6 +67,12 @@ def lbfgs(
             pairs.append((step, change, bend))
             scale = bend / np.vdot(change, precondition(change))
     return Result(x, value, max_iter, Status.MAX_ITER)
+
+
+def _ends_within(n_steps: float, falls: list[float], goal: float) -> bool:
+    """Whether the expected fall, shrinking as it lately has, meets the goal in time."""
+    rate = min(1, falls[-1] / falls[-3]) ** 0.5
+    return falls[-1] * rate ** (n_steps + 1) <= goal
 
 
 def _inverse_hessian(

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import Block, Summer, Terms
 from weaksk._utils import Array, Matrix
 from weaksk.losses._base import Loss
@@ -18,23 +19,23 @@ class Objective:
     The parameters are one array: W, with b as its last row.
     """
 
-    sum: Summer
+    problem: Problem
     loss: Loss
-    total_weight: float
-    penalty: float
-    fit_intercept: bool
+    """The problem's loss, or a smoothed one in its place."""
+    sum: Summer
     dtype: type
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
+        problem = self.problem
         terms = partial(block_terms, self.loss, parameters.astype(self.dtype))
         value, in_coef, in_intercept = self.sum(terms)
         coef = parameters[:-1]
         gradient = np.empty_like(parameters)
-        np.multiply(in_coef, 1 / self.total_weight, out=gradient[:-1])
-        gradient[:-1] += self.penalty * coef
-        gradient[-1] = in_intercept * (self.fit_intercept / self.total_weight)
-        ridge = self.penalty / 2 * np.vdot(coef, coef)
-        return float(value / self.total_weight + ridge), gradient
+        np.multiply(in_coef, 1 / problem.total_weight, out=gradient[:-1])
+        gradient[:-1] += problem.penalty * coef
+        gradient[-1] = in_intercept * (problem.fit_intercept / problem.total_weight)
+        ridge = problem.penalty / 2 * np.vdot(coef, coef)
+        return float(value / problem.total_weight + ridge), gradient
 
 
 def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
@@ -50,7 +51,8 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
             gradient = (gradient[:, 1:] - gradient[:, :1]) * scale
         if weight is not None:
             value, gradient = value * weight, gradient * weight[:, None]
-        return value.sum(dtype=np.float64), X.T @ gradient, gradient.sum(axis=0)
+        in_intercept = np.ones(len(value), gradient.dtype) @ gradient
+        return value.sum(dtype=np.float64), X.T @ gradient, in_intercept
 
 
 def linear_scores(X: Matrix, parameters: Array) -> Array:

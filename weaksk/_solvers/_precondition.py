@@ -1,109 +1,149 @@
-"""Approximate inverse Hessians, in whose coordinates the problem is round."""
+"""Approximate inverse Hessians, in whose coordinates the problem is round.
+
+A fit starts in whitened coordinates. As it goes on, the curvature gathers on the
+rows near each class's boundary, and a Hessian per class is measured there: that
+takes three to six times fewer passes on real data.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
+from weaksk._solvers._moments import Moments, curved_diagonals, curved_grams
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._rows import Block, Terms
-from weaksk._utils import Array, dense
+from weaksk._solvers._problem import LARGE
+from weaksk._utils import Array
 
 Preconditioner: TypeAlias = Callable[[Array], Array]
 
+# Rows picked per feature for a measured Hessian, and the share of the plain Gram
+# matrix that fills in the directions which they miss.
+_PICKS = 8
+_DAMPING = 0.03
+# Beyond this many numbers, the classes share one Hessian.
+_MAX_CELLS = 2**23
+
 
 @dataclass(frozen=True)
-class Moments:
-    """The features' weighted mean, and their second moments about it."""
+class Metric:
+    """Makes preconditioners for one set of rows."""
 
-    mean: Array
-    """Zero in a model without intercept."""
-    variance: Array
-    covariance: Array | None
-    """None where the features are too many."""
+    moments: Moments
 
+    def initial(self, objective: Objective) -> Preconditioner:
+        """Invert the Hessian that a constant curvature in the scores would give."""
+        moments = self.moments
+        h = 0.7 / objective.problem.n_classes if objective.loss._softmax_link else 1.0
+        if moments.gram is not None:
+            return _from_grams(objective, h * moments.gram[None])
+        first, second = moments.first[:, None], moments.second[:, None]
+        return _from_diagonals(objective, np.array([h]), h * first, h * second)
 
-def measure(
-    objective: Objective, shape: tuple[int, int], is_sparse: bool, n_scores: int
-) -> Moments:
-    """Take the moments in one pass."""
-    n_rows, n_features = shape
-    limit = 500 if is_sparse else np.clip(2 * n_rows, 500, 4096)
-    stride = 0
-    if n_features <= limit:
-        # As many rows as cost three passes, but enough for a steady estimate.
-        stride = max(1, min(n_features // (16 * n_scores), n_rows // (8 * n_features)))
-        if n_rows * n_features**2 < 1e8:
-            stride = 1
-    first, second, *sampled = objective.sum(partial(_moment_terms, stride))
-    mean = first / objective.total_weight * objective.fit_intercept
-    variance = np.maximum(second / objective.total_weight - mean**2, 0)
-    if not sampled or not sampled[2]:
-        return Moments(mean, variance, None)
-    gram, sample_first, sample_weight = sampled
-    sample_mean = sample_first / sample_weight * objective.fit_intercept
-    covariance = gram / sample_weight - np.outer(sample_mean, sample_mean)
-    if stride > 1:
-        # A rare feature may be absent from the sample.
-        missed = np.maximum(variance / 2 - np.diag(covariance), 0)
-        covariance[np.diag_indices(n_features)] += 2 * missed
-    return Moments(mean, variance, covariance)
-
-
-def _moment_terms(stride: int, block: Block) -> Terms:
-    X, _, weight = block
-    root = np.ones(X.shape[0], X.dtype) if weight is None else np.sqrt(weight)
-    with np.errstate(all="ignore"):
-        if weight is not None:
-            X = (
-                sparse.diags_array(root) @ X
-                if sparse.issparse(X)
-                else X * root[:, None]
-            )
-        first = X.T @ root
-        if stride == 1:
-            gram = dense(X.T @ X)
-            return first, np.diag(gram), gram, first, root @ root
-        if sparse.issparse(X):
-            second = np.bincount(X.indices, X.data**2, X.shape[1])
+    def measured(self, objective: Objective, parameters: Array) -> Preconditioner:
+        """Invert the Hessian at these parameters, less its terms between classes."""
+        moments = self.moments
+        if moments.gram is None:
+            mass, first, second = curved_diagonals(objective, parameters)
+            extra = _damping(mass)
+            first += np.outer(moments.first, extra)
+            second += np.outer(moments.second, extra)
+            inverse = _from_diagonals(objective, mass + extra, first, second)
         else:
-            second = np.einsum("ij,ij->j", X, X)
-        if not stride:
-            return first, second
-        X, root = X[::stride].copy(), root[::stride]
-        return first, second, dense(X.T @ X), X.T @ root, root @ root
+            n_rows, n_features = objective.problem.rows.shape
+            share = min(1, max(_PICKS * n_features, 200) / n_rows)
+            # Exact sums, where they are cheap, keep weights equal to repeated rows.
+            exact = objective.problem.size * n_features < 10 * LARGE
+            grams = curved_grams(
+                objective, parameters, None if exact else share, _pooled(objective)
+            )
+            extra = _damping(grams[:, -1, -1])[:, None, None]
+            grams += extra * moments.gram.astype(grams.dtype)
+            inverse = _from_grams(objective, grams)
+        if objective.loss._shift_invariant and objective.problem.n_scores > 1:
+            # The optimum lies where the classes' parameters sum to zero.
+            return lambda gradient: _centred(inverse(gradient))
+        return inverse
+
+    def interval(self, objective: Objective) -> float:
+        """Return how many passes take as long as measuring the Hessian does."""
+        problem = objective.problem
+        probe = np.zeros((1, problem.n_classes))
+        if objective.loss._curvature(probe, probe + 1) is None:
+            return np.inf
+        if self.moments.gram is None:
+            return 3
+        n_features = problem.rows.shape[1]
+        n_grams = 1 if _pooled(objective) else problem.n_scores
+        work = n_grams * (n_features**3 * (_PICKS / 4 + 1) + 1e6)
+        return 3 + work / max(problem.size, LARGE) / 2
 
 
-def whitening(objective: Objective, moments: Moments, n_scores: int) -> Preconditioner:
-    """Invert the Hessian that a constant curvature in the scores would give."""
-    curvature = 0.3 / max(n_scores, 2) if objective.loss._softmax_link else 0.3
-    rounding = (
-        100 * np.finfo(objective.dtype).eps * (moments.variance + moments.mean**2)
-    )
-    ridge = objective.penalty + curvature * rounding + 1e-300
-    if moments.covariance is None:
-        scale = (1 / (curvature * moments.variance + ridge))[:, None]
-        solve = partial(np.multiply, scale)
-    else:
-        solve = partial(np.matmul, _inverse(curvature * moments.covariance, ridge))
+def _pooled(objective: Objective) -> bool:
+    problem = objective.problem
+    return problem.n_scores * problem.rows.shape[1] ** 2 > _MAX_CELLS
+
+
+def _damping(mass: Array) -> Array:
+    return _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
+
+
+def _centred(step: Array) -> Array:
+    step -= (step @ np.full(step.shape[1], 1 / step.shape[1], step.dtype))[:, None]
+    return step
+
+
+def _from_diagonals(
+    objective: Objective, mass: Array, first: Array, second: Array
+) -> Preconditioner:
+    """Scale each feature by its curvature about its mean."""
+    mean = first / mass * objective.problem.fit_intercept
+    rounding = 100 * np.finfo(objective.dtype).eps * second
+    spread = np.maximum(second - mean * first, 0) + rounding
+    scale = 1 / (spread + objective.problem.penalty + 1e-30)
+    mean, scale = np.ascontiguousarray(mean), np.ascontiguousarray(scale)
 
     def precondition(gradient: Array) -> Array:
         step = np.empty_like(gradient)
-        step[:-1] = solve(gradient[:-1] - np.outer(moments.mean, gradient[-1]))
-        step[-1] = gradient[-1] / curvature - moments.mean @ step[:-1]
+        np.multiply(gradient[:-1] - mean * gradient[-1], scale, out=step[:-1])
+        step[-1] = gradient[-1] / mass - np.einsum("ij,ij->j", mean, step[:-1])
         return step
 
     return precondition
 
 
-def _inverse(matrix: Array, ridge: Array) -> Array:
-    """Invert a nearly positive matrix plus a ridge, which grows until it is one."""
+def _from_grams(objective: Objective, grams: Array) -> Preconditioner:
+    """Invert a Hessian for each score, or one for all."""
+    grams = grams.astype(objective.dtype, copy=False)
+    if not objective.problem.fit_intercept:
+        grams[:, -1, :-1] = grams[:, :-1, -1] = 0
+    roots = np.stack([_inverse_root(gram, objective.problem.penalty) for gram in grams])
+
+    def precondition(gradient: Array) -> Array:
+        columns = gradient.astype(roots.dtype, copy=False)
+        if len(roots) == 1:
+            return (roots[0].T @ (roots[0] @ columns)).astype(gradient.dtype)
+        whitened = roots @ np.ascontiguousarray(columns.T)[:, :, None]
+        step = whitened.transpose(0, 2, 1) @ roots
+        return step[:, 0].T.astype(gradient.dtype, order="C")
+
+    return precondition
+
+
+def _inverse_root(gram: Array, penalty: float) -> Array:
+    """Return R with R'R the inverse of the penalised Gram matrix.
+
+    A ridge the size of the rounding error grows until the matrix is positive.
+    """
+    factorise, invert = linalg.get_lapack_funcs(("potrf", "trtri"), (gram,))
+    diagonal = gram.diagonal().copy()
+    ridge = 10 * np.finfo(gram.dtype).eps * diagonal + 1e-30
+    diagonal[:-1] += penalty
     while True:
-        factor, failed = linalg.lapack.dpotrf(matrix + np.diag(ridge), lower=True)
+        np.fill_diagonal(gram, diagonal + ridge)
+        factor, failed = factorise(gram.T)
         if not failed:
-            lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-            return lower + np.tril(lower, -1).T
-        ridge = ridge * 10
+            return invert(factor, overwrite_c=True)[0].T
+        ridge *= 10

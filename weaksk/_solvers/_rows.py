@@ -25,7 +25,19 @@ class Block(NamedTuple):
 
 
 Terms: TypeAlias = tuple[Any, ...]
-Summer: TypeAlias = Callable[[Callable[[Block], Terms]], Terms]
+
+
+class Summer(Protocol):
+    """Applies a function to each block and sums the results.
+
+    ``combine`` makes the results from one process's blocks into terms of that sum.
+    """
+
+    def __call__(
+        self,
+        function: Callable[[Block], Terms],
+        combine: Callable[[Iterable[Terms]], Terms] = ...,
+    ) -> Terms: ...
 
 
 class Rows(Protocol):
@@ -106,7 +118,9 @@ class LocalRows:
         slices = self._slices()
         with block_mapper(parallel=len(slices) > 1) as each:
             blocks = list(each(prepare, slices))
-            yield lambda function: add_up(each(lambda b: function(b()), blocks))
+            yield lambda function, combine=add_up: combine(
+                each(lambda block: function(block()), blocks)
+            )
 
     def _slices(self) -> list[slice]:
         n_rows, n_features = self.shape

@@ -1,44 +1,22 @@
 """From rows and a loss to parameters: choosing precision, coordinates and solver."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from weaksk._solvers._lbfgs import lbfgs
+from weaksk._solvers._moments import plain_moments
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import measure, whitening
+from weaksk._solvers._precondition import Metric
+from weaksk._solvers._problem import LARGE, Problem
 from weaksk._solvers._result import Result, Status
-from weaksk._solvers._rows import Rows, Terms
+from weaksk._solvers._rows import Terms
 from weaksk._solvers._subgradient import subgradient
 from weaksk._utils import Array, Matrix
 from weaksk.losses._base import Loss
 
 SOLVERS = {"lbfgs": lbfgs, "subgradient": subgradient}
-
-# From this many multiplications a pass, float32 saves time that one would notice.
-_LARGE = 2e6
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Minimise C * sum(weight * loss) + |W|^2 / 2."""
-
-    rows: Rows
-    loss: Loss
-    n_classes: int
-    total_weight: float
-    C: float
-    fit_intercept: bool = True
-
-    @property
-    def n_scores(self) -> int:
-        return 1 if self.n_classes == 2 else self.n_classes
-
-    @property
-    def penalty(self) -> float:
-        """The ridge that goes with the mean loss."""
-        return 1 / (self.C * self.total_weight)
 
 
 def choose_solver(solver: str, loss: Loss) -> str:
@@ -60,40 +38,29 @@ def solve(
     *,
     solver: str = "lbfgs",
     start: Array | None = None,
-    tol: float = 1e-4,
+    tol: float = 5e-4,
     max_iter: int = 1000,
     on_step: Callable[[float], None] = lambda value: None,
 ) -> Result:
     """Minimise from ``start`` or from zero, in float32 for as long as that serves."""
-    n_rows, n_features = problem.rows.shape
+    n_features = problem.rows.shape[1]
     if start is None:
         start = np.zeros((n_features + 1, problem.n_scores))
     offset = _offset(problem)
-    single = (
-        problem.loss._single_precision
-        and n_rows * n_features * problem.n_classes >= _LARGE
-    )
+    single = problem.loss._single_precision and problem.size >= LARGE
     result = Result(_moved(start, offset, 1), np.nan, 0, Status.STALLED)
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         # float32 resolves the gradient to about this; float64 finishes the rest.
         reach = max(tol, 1e-5) if dtype is np.float32 else tol
         with problem.rows.open(dtype, offset) as add:
-            objective = Objective(
-                add,
-                problem.loss,
-                problem.total_weight,
-                problem.penalty,
-                problem.fit_intercept,
-                dtype,
-            )
-            rows = problem.rows
-            moments = measure(objective, rows.shape, rows.is_sparse, problem.n_scores)
-            if not (moments.variance < np.finfo(dtype).max ** 0.6).all():
+            objective = Objective(problem, problem.loss, add, dtype)
+            moments = plain_moments(objective)
+            if not (moments.second < np.finfo(dtype).max ** 0.6).all():
                 continue
             stage = SOLVERS[solver](
                 objective,
                 result.parameters,
-                whitening(objective, moments, problem.n_scores),
+                Metric(moments),
                 tol=reach,
                 max_iter=max_iter - result.n_iter,
                 on_step=on_step,

@@ -13,7 +13,7 @@ import numpy as np
 
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import Preconditioner
+from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
 
@@ -23,7 +23,7 @@ _WIDTHS = 4.0 ** -np.arange(16)
 def subgradient(
     objective: Objective,
     start: Array,
-    precondition: Preconditioner,
+    metric: Metric,
     *,
     tol: float,
     max_iter: int,
@@ -39,7 +39,7 @@ def subgradient(
         stage = lbfgs(
             replace(objective, loss=rounded),
             x,
-            precondition,
+            metric,
             tol=tol if rounded is lower else stage_tol,
             max_iter=max_iter - n_iter,
             on_step=on_step,

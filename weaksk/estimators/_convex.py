@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import clone
 
 from weaksk._solvers._objective import linear_scores
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result
 from weaksk._solvers._rows import Terms
-from weaksk._solvers._solve import Problem, choose_solver
+from weaksk._solvers._solve import choose_solver
 from weaksk._utils import Array, Matrix
 from weaksk.estimators._parameters import check_flag
 from weaksk.estimators._sample import Sample

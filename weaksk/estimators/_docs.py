@@ -29,7 +29,7 @@ C : float, default=1.0
     The weight of the summed loss against half the squared norm of the model.
 fit_intercept : bool, default=True
     Whether each score has an intercept, which is not penalised.
-tol : float, default=1e-4
+tol : float, default=5e-4
     L-BFGS stops when the mean loss is expected to fall by less than
     ``tol ** 2 / 2``, and the subgradient solver when its relative duality gap is
     below ``sqrt(tol) / 4``.

@@ -184,7 +184,7 @@ class WeakKernelSVC(KernelScores, ConvexClassifier):
         random_state: Any = None,
         C: float = 1.0,
         fit_intercept: bool = True,
-        tol: float = 1e-4,
+        tol: float = 5e-4,
         max_iter: int = 1000,
         verbose: int = 0,
     ) -> None:
@@ -248,7 +248,7 @@ class WeakKernelLogisticRegression(KernelScores):
         random_state: Any = None,
         C: float = 1.0,
         fit_intercept: bool = True,
-        tol: float = 1e-4,
+        tol: float = 5e-4,
         max_iter: int = 1000,
         verbose: int = 0,
     ) -> None:
