@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from weaksk._utils import Array
+from weaksk._utils import Array, softmax
 
 
 class Loss(BaseEstimator, ABC):
@@ -71,6 +71,13 @@ class Loss(BaseEstimator, ABC):
         """Whether such labels could make the problem non-convex or unbounded."""
         return lowest_entry < 0
 
+    def _mean_label(self, scores: Array) -> Array:
+        """Return the mean label, scaled to sum to 1, at which the scores are optimal.
+
+        It differs from the probabilities only if it can have negative entries.
+        """
+        return self.probabilities(scores)  # type: ignore[attr-defined]
+
     def _curvature(self, scores: Array, targets: Array) -> Array | None:
         """Return h >= 0 that approximates each row's Hessian, if there is one.
 
@@ -90,3 +97,15 @@ class Loss(BaseEstimator, ABC):
 def row_dot(a: Array, b: Array) -> Array:
     """Return the inner product of each row of ``a`` with that of ``b``."""
     return np.einsum("ij,ij->i", a, b)
+
+
+def normalised(p: Array, scores: Array) -> Array:
+    """Scale rows to sum to 1.
+
+    Far from the data a link may overflow or vanish. Only the order of the scores
+    is then left, and their softmax stands in.
+    """
+    with np.errstate(all="ignore"):
+        p = np.maximum(p, 0)
+        p /= p.sum(axis=1, keepdims=True)
+    return np.where(np.isfinite(p).all(axis=1, keepdims=True), p, softmax(scores))

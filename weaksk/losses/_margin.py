@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from weaksk._utils import Array, row_blocks, softmax
-from weaksk.losses._base import Loss, row_dot
+from weaksk.losses._base import Loss, normalised, row_dot
 from weaksk.losses._functions import (
     Function,
     FunctionLike,
@@ -94,12 +94,9 @@ import numpy as np
 
     def probabilities(self, scores: Array) -> Array:
         """Return the class probabilities at which these scores are optimal."""
-        up, down = self._pull(scores), self._pull(-scores)
-        tiny = np.finfo(up.dtype).tiny
-        p = down / (up + down + tiny)
-        # Where every class is rejected outright, only the scores' order is left.
-        p = np.where(p.any(axis=1, keepdims=True), p, softmax(scores))
-        return p / p.sum(axis=1, keepdims=True)
+        with np.errstate(all="ignore"):
+            up, down = self._pull(scores), self._pull(-scores)
+            return normalised(down / (up + down), scores)
 
     def _curvature(self, scores: Array, targets: Array) -> Array | None:
         up, down = self._phi.curvature(scores), self._phi.curvature(-scores)
@@ -177,8 +174,9 @@ import numpy as np
         n_rows, n_classes = scores.shape
         p = np.empty(scores.shape)
         for rows in row_blocks(n_rows, n_classes**2):
-            p[rows] = self._balance(scores[rows])
-        return p
+            with np.errstate(all="ignore"):
+                p[rows] = self._balance(scores[rows])
+        return normalised(p, scores)
 
     def _balance(self, scores: Array) -> Array:
         # The gradient is zero where probability flowing from k to j at the rate
@@ -187,5 +185,7 @@ import numpy as np
         rates = self._pull(scores[:, :, None] - scores[:, None, :]) * (1 - identity)
         system = rates.transpose(0, 2, 1) - rates.sum(axis=2)[:, None, :] * identity
         system[:, -1] = 1
-        p = np.maximum(np.linalg.solve(system, identity[None, :, -1:])[:, :, 0], 0)
-        return p / p.sum(axis=1, keepdims=True)
+        solvable = np.isfinite(np.linalg.slogdet(system)[1])
+        p = np.zeros(scores.shape)
+        p[solvable] = np.linalg.solve(system[solvable], identity[None, :, -1:])[:, :, 0]
+        return p

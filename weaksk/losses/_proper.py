@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from weaksk._utils import Array, project_to_simplex, softmax
-from weaksk.losses._base import Loss, row_dot
+from weaksk.losses._base import Loss, normalised, row_dot
 from weaksk.losses._functions import STEP, FunctionLike, as_function
 
 
@@ -19,6 +19,9 @@ class Square(Loss):
 
     def probabilities(self, scores: Array) -> Array:
         return project_to_simplex(scores)
+
+    def _mean_label(self, scores: Array) -> Array:
+        return scores - scores.mean(axis=1, keepdims=True) + 1 / scores.shape[1]
 
     @property
     def _single_precision(self) -> bool:
@@ -77,10 +80,7 @@ class Background(Loss):
                 p = slope - slope[:, ::-1] - own_slope[:, ::-1]
             else:
                 p = slope / np.maximum(-own_slope, 1e-12)
-            p = np.maximum(p, 0)
-            p /= p.sum(axis=1, keepdims=True)
-        # Far from the data the functions may overflow or vanish.
-        return np.where(np.isfinite(p).all(axis=1, keepdims=True), p, softmax(scores))
+        return normalised(p, scores)
 
 
 class Savage(Loss):
@@ -121,7 +121,7 @@ class Savage(Loss):
         h, slope = np.asarray(self.h(p)), np.asarray(self.gradient(p))
         if h.shape != p.shape[:1] or slope.shape != p.shape:
             raise ValueError(
-                f"For probabilities of shape {p.shape}, h must give {p.shape[:1]} "
+                f"For probabilities {p.shape}, h must give shape {p.shape[:1]} "
                 f"and gradient {p.shape}; got {h.shape} and {slope.shape}."
             )
         mass = targets.sum(axis=1)
