@@ -1,15 +1,25 @@
 """From weak labels to the targets of a convex loss, and back to probabilities."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from weaksk._utils import Array, Matrix, name_some, project_to_simplex, softmax
+from weaksk._utils import Array, Matrix, project_to_simplex, softmax
 from weaksk.estimators._sample import Sample
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._virtual import Encoding, shift_all, shift_each, sum_to_one
+from weaksk.mixing._unstated import Unstated
+from weaksk.mixing._virtual import (
+    Encoding,
+    refuse_unlisted,
+    scale_to_one,
+    shift_all,
+    shift_each,
+    sum_to_one,
+)
+from weaksk.theory._calibration import has_calibrated_form
 
 _ROUNDING = 1e-9
 # The share of softmax(scores) in probabilities that could otherwise be zero or tied.
@@ -21,22 +31,59 @@ def virtual_targets(
 ) -> Encoding:
     """Return the virtual labels, shifted if that is allowed and the loss needs it."""
     encoding = mixing._encoding(method)
+    entry, total = _lowest(sample, encoding, np.asarray, lambda y: y.sum(axis=1))
+    if np.isnan(entry):
+        refuse_unlisted(
+            sample.find_rows(lambda z: np.isnan(encoding.encode(z)).any(axis=1))
+        )
+    if not isinstance(method, str):
+        _warn_of_unused_columns(sample, mixing, encoding)
+    if not (shift and loss._needs_shift(entry + _ROUNDING, total + _ROUNDING)):
+        return encoding
+    return shift_each(mixing, encoding) or _shift_globally(sample, encoding)
+
+
+def _lowest(
+    sample: Sample, encoding: Encoding, *statistics: Callable[[Array], Array]
+) -> Array:
+    """Return the least value of each statistic of the virtual labels, or 0."""
 
     def lowest(values: Matrix, weight: Array) -> list[float]:
         labels = encoding.encode(values if weight.all() else values[weight > 0])
-        kinds = labels, labels.sum(axis=1), sum_to_one(labels)
-        return [kind.min(initial=0) for kind in kinds]
+        return [statistic(labels).min(initial=0) for statistic in statistics]
 
-    entry, total, normalised = np.min(sample.map_labels(lowest), axis=0)
-    if np.isnan(entry):
-        rows = sample.find_rows(lambda z: np.isnan(encoding.encode(z)).any(axis=1))
-        raise ValueError(
-            f"virtual_labels has no column for the label in row {name_some(rows)}. "
-            "Extend the table, or correct the label."
+    return np.min(sample.map_labels(lowest), axis=0)
+
+
+def _shift_globally(sample: Sample, encoding: Encoding) -> Encoding:
+    """Shift every label alike, which can be undone without knowing the matrix."""
+
+    def mass(values: Matrix, weight: Array) -> Array:
+        used = weight > 0
+        return weight[used] @ encoding.encode(values[used]).sum(axis=1)
+
+    mean_sum = float(sample.sum_labels(mass)) / sample.total_weight
+    scaled = scale_to_one(encoding, mean_sum) if mean_sum > _ROUNDING else encoding
+    return shift_all(scaled, -_lowest(sample, scaled, sum_to_one)[0])
+
+
+def _warn_of_unused_columns(
+    sample: Sample, mixing: MixingModel, encoding: Encoding
+) -> None:
+    """Warn if a table's guarantee rests on rows that are left out as missing."""
+
+    def count(values: Matrix, weight: Array) -> Array:
+        labels = encoding.encode(values[~mixing._is_observed(values)])
+        return (np.abs(labels) > _ROUNDING).any(axis=1).sum()
+
+    n_rows = sample.sum_labels(count) if isinstance(mixing, Unstated) else 0
+    if n_rows:
+        warnings.warn(
+            f"virtual_labels has a label for {n_rows} rows of all ones or all zeros, "
+            "but without a mixing model those are missing labels and are left out. "
+            "To have them count, state the model with mixing=.",
+            stacklevel=2,
         )
-    if not (shift and loss._needs_shift(entry + _ROUNDING, total + _ROUNDING)):
-        return encoding
-    return shift_each(mixing, encoding) or shift_all(encoding, -normalised)
 
 
 def recovery_matrix(G: Array, loss: Loss) -> Array | None:
@@ -56,16 +103,15 @@ def recovery_matrix(G: Array, loss: Loss) -> Array | None:
 
 def keeps_order(matrix: Array) -> bool:
     """Whether a matrix is a I + 1 v' with a > 0, and so keeps the classes' order."""
-    rest = matrix - (matrix[0, 0] - matrix[1, 0]) * np.eye(len(matrix))
-    tolerance = _ROUNDING * np.abs(matrix).max()
-    return matrix[0, 0] > matrix[1, 0] and np.ptp(rest, axis=0).max() <= tolerance
+    return has_calibrated_form(matrix, _ROUNDING)
 
 
 def probabilities(scores: Array, loss: Loss, recovery: Array | None) -> Array:
     """Return the true posterior that the class scores imply."""
-    p = loss.probabilities(scores)
-    if recovery is not None:
-        p = p @ recovery.T
+    if recovery is None:
+        p = loss.probabilities(scores)
+    else:
+        p = loss._mean_label(scores) @ recovery.T
         p = project_to_simplex(p / np.maximum(p.sum(axis=1, keepdims=True), _ROUNDING))
     if recovery is not None or not loss._softmax_link:
         p = (1 - _FLOOR) * p + _FLOOR * softmax(scores)

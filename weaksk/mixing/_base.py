@@ -1,9 +1,11 @@
 """What every mixing model offers to users, estimators and metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
@@ -11,8 +13,8 @@ from sklearn.utils import check_random_state
 from weaksk._utils import Array, Matrix, name_some, row_blocks, safe_log
 from weaksk.labels._read import Labels, read_candidates
 from weaksk.mixing._patterns import MAX_TABLE_CLASSES, count_sizes, find_patterns
-from weaksk.mixing._validation import check_mixing_matrix
-from weaksk.mixing._virtual import Encoding, make_encoding
+from weaksk.mixing._validation import check_mixing_matrix, check_patterns
+from weaksk.mixing._virtual import Encoding, make_encoding, refuse_unlisted
 
 
 class MixingModel(BaseEstimator):
@@ -20,8 +22,9 @@ class MixingModel(BaseEstimator):
 
     A subclass needs only :meth:`to_matrix`; the rest follows from that table.
     Per-class parameters are in the order of ``classes=`` or, without it, of the
-    columns of ``y``. An estimator keeps a fitted copy as ``mixing_``, whose
-    attributes follow its sorted ``classes_``.
+    columns of ``y``; a dict or a pandas object is matched by class name. An estimator
+    keeps a fitted copy as ``mixing_``, whose attributes and methods follow its sorted
+    ``classes_``.
 
     Examples
     --------
@@ -55,7 +58,7 @@ class MixingModel(BaseEstimator):
         rows[~model._is_observed(values)] = 1
         return rows[:, np.argsort(labels.order)]
 
-    def virtual_labels(self, Z: Any, method: str = "auto") -> Array:
+    def virtual_labels(self, Z: Any, method: str | ArrayLike = "auto") -> Array:
         """Return each row's virtual label, unshifted.
 
         Parameters
@@ -63,7 +66,7 @@ class MixingModel(BaseEstimator):
         Z : array-like of shape (n_rows, n_classes)
             Weak labels. Parameters left ``None`` are estimated from them.
         method : {"auto", "candidates", "quasi_independent", "pseudo_inverse", \
-"min_variance"}, default="auto"
+"min_variance"} or table, default="auto"
             ``"auto"`` is ``"min_variance"`` where that needs no table of all
             patterns, and otherwise the model's own unbiased label.
 
@@ -77,6 +80,7 @@ class MixingModel(BaseEstimator):
         observed = np.flatnonzero(model._is_observed(values))
         virtual = np.zeros((len(labels), len(labels.classes)))
         virtual[observed] = model._encoding(method).encode(values[observed])
+        refuse_unlisted(np.flatnonzero(np.isnan(virtual).any(axis=1)))
         return virtual[:, np.argsort(labels.order)]
 
     def sample(self, y: ArrayLike, n_classes: int, random_state: Any = None) -> Array:
@@ -96,6 +100,7 @@ class MixingModel(BaseEstimator):
         ndarray of shape (n_rows, n_classes)
             The candidate matrix.
         """
+        model = self._stated(n_classes)
         y = np.asarray(y)
         if y.ndim != 1 or not np.isin(y, np.arange(n_classes)).all():
             raise ValueError(
@@ -103,7 +108,7 @@ class MixingModel(BaseEstimator):
                 "class names first, with numpy.unique(y, return_inverse=True)."
             )
         rng = check_random_state(random_state)
-        return self._stated(n_classes)._draw(y.astype(int), rng).astype(int)
+        return model._draw(y.astype(int), rng).astype(int)
 
     def to_matrix(self, n_classes: int) -> tuple[Array, Array]:
         """Return the mixing matrix, and the weak labels that its rows stand for.
@@ -120,7 +125,7 @@ class MixingModel(BaseEstimator):
         patterns : ndarray of shape (n_patterns, n_classes)
             The 0/1 labels that the model can give, by size and then by class.
         """
-        if n_classes > MAX_TABLE_CLASSES:
+        if isinstance(n_classes, Integral) and n_classes > MAX_TABLE_CLASSES:
             raise ValueError(
                 f"A table of all patterns is limited to {MAX_TABLE_CLASSES} classes; "
                 f"got {n_classes}. Use likelihood and virtual_labels, which need none."
@@ -151,7 +156,7 @@ class MixingModel(BaseEstimator):
         M, patterns = self.to_matrix(len(labels.classes))
         M = check_mixing_matrix(M, classes=labels.given_classes)
         self.matrix_ = M[:, labels.order]
-        self.patterns_ = np.asarray(patterns, dtype=bool)[:, labels.order]
+        self.patterns_ = check_patterns(patterns, M.shape)[:, labels.order] > 0
 
     def _prepare(
         self, y: Any, classes: Any = None, weight: Array | None = None
@@ -171,6 +176,10 @@ class MixingModel(BaseEstimator):
 
     def _stated(self, n_classes: int) -> Self:
         """Return a fitted copy from the stated parameters alone."""
+        if not isinstance(n_classes, int | np.integer) or n_classes < 2:
+            raise ValueError(
+                f"n_classes must be an integer of at least 2; got {n_classes!r}."
+            )
         if hasattr(self, "classes_") and len(self.classes_) == n_classes:
             return self
         classes = np.arange(n_classes)
@@ -279,9 +288,32 @@ def draw_rows(M: Array, y: Array, rng: np.random.RandomState) -> Array:
     return drawn
 
 
+def has_names(index: Any) -> bool:
+    """Tell a pandas axis that names classes from a default one, or anything else."""
+    default = isinstance(index, pd.RangeIndex) and index.equals(
+        pd.RangeIndex(len(index))
+    )
+    return isinstance(index, pd.Index) and not default
+
+
+def class_positions(names: Any, name: str, labels: Labels) -> Array:
+    """Return where a parameter has each sorted class: by name, if it has names."""
+    if not has_names(names):
+        return labels.order
+    if names.has_duplicates or set(names) != set(labels.classes):
+        raise ValueError(
+            f"{name} is labelled {name_some(names)}, but the classes are "
+            f"{name_some(labels.classes)}. Name each class once, or pass plain lists."
+        )
+    return names.get_indexer(labels.classes)
+
+
 def per_class(value: Any, name: str, labels: Labels) -> float | Array:
     """Check a probability, shared or one per class, and put it in sorted order."""
     n_classes = len(labels.classes)
+    if isinstance(value, Mapping):
+        value = pd.Series(list(value.values()), index=np.array(list(value), object))
+    order = class_positions(getattr(value, "index", None), name, labels)
     try:
         rates = np.array(value, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -295,7 +327,7 @@ def per_class(value: Any, name: str, labels: Labels) -> float | Array:
         )
     if not ((rates >= 0) & (rates <= 1)).all():
         raise ValueError(f"{name} must lie between 0 and 1; got {value!r}.")
-    return rates[labels.order] if rates.ndim else float(rates)
+    return rates[order] if rates.ndim else float(rates)
 
 
 def require_labels(size_counts: Array | None, name: str) -> Array:

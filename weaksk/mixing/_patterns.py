@@ -1,7 +1,5 @@
 """Weak labels as 0/1 patterns: listing, finding and counting them."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
@@ -12,12 +10,24 @@ MAX_TABLE_CLASSES = 16
 
 def all_patterns(n_classes: int) -> Array:
     """List every pattern by size and then by class: 000, 100, 010, 001, 110, ..."""
-    patterns = np.zeros((2**n_classes, n_classes), dtype=bool)
-    sizes = range(n_classes + 1)
-    sets = (s for size in sizes for s in combinations(range(n_classes), size))
-    for pattern, members in zip(patterns, sets, strict=True):
-        pattern[list(members)] = True
-    return patterns
+    # Counting down in binary puts the sets of each size in dictionary order.
+    bits = 1 << np.arange(n_classes)[::-1]
+    patterns = np.arange(2**n_classes)[::-1, None] & bits > 0
+    return patterns[np.argsort(patterns.sum(axis=1), kind="stable")]
+
+
+def standard_patterns(n_classes: int, n_patterns: int) -> Array | None:
+    """Return the patterns that their number implies, or None if it implies none.
+
+    They are all, all but the empty set, all but the empty and the full set, or the
+    single classes.
+    """
+    if n_patterns == n_classes:
+        return np.eye(n_classes, dtype=bool)
+    n_left_out = 2**n_classes - n_patterns
+    if n_left_out not in (0, 1, 2):
+        return None
+    return all_patterns(n_classes)[min(n_left_out, 1) :][:n_patterns]
 
 
 def find_patterns(values: Array, patterns: Array) -> Array:
@@ -36,3 +46,8 @@ def count_sizes(values: Matrix, weight: Array | None = None) -> Array:
     """Return the total weight of the sets of each size, from 0 to all classes."""
     sizes = np.asarray(values.sum(axis=1, dtype=np.int32)).ravel()
     return np.bincount(sizes, weight, values.shape[1] + 1).astype(np.float64)
+
+
+def format_pattern(pattern: Array) -> str:
+    """Write a weak label as ``110``."""
+    return "".join(str(int(bit)) for bit in pattern)

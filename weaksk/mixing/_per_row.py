@@ -95,9 +95,9 @@ class SoftLabels(PerRowModel):
 
     def _log_likelihood(self, values: Array) -> Array:
         raise ValueError(
-            "SoftLabels() holds targets, which are not likelihoods. Fit them with "
-            "WeakLinearClassifier or WeakKernelSVC; if the rows are P(weak label | "
-            "class), use mixing=Likelihoods()."
+            "This needs likelihoods, and SoftLabels() holds targets, which only the "
+            "fit of WeakLinearClassifier or WeakKernelSVC can use. If the rows are "
+            "P(weak label | class), use mixing=Likelihoods()."
         )
 
     def _encoding(self, method: Any) -> Encoding:

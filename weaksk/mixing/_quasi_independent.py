@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, name_some
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import require_labels
+from weaksk.mixing._base import class_positions, require_labels
 from weaksk.mixing._exchangeable import (
     ExchangeableModel,
     law_with_true_class,
@@ -68,7 +68,11 @@ class QuasiIndependent(SizeModel):
             self.sizes_ = counts / counts.sum()
             return
         sizes = _check_sizes(self.sizes, len(labels.classes))
-        self.sizes_ = sizes[0] if len(sizes) == 1 else sizes[labels.order]
+        if len(sizes) == 1:
+            self.sizes_ = sizes[0]
+        else:
+            names = getattr(self.sizes, "index", None)
+            self.sizes_ = sizes[class_positions(names, "sizes", labels)]
         silent = ~self._sizes()[:, :-1].any(axis=1)
         if silent.any():
             raise ValueError(
@@ -80,6 +84,17 @@ class QuasiIndependent(SizeModel):
     @property
     def _is_exact(self) -> bool:
         return self.sizes is not None
+
+    def _is_possible(self, values: Array) -> Array:
+        if self._is_exact:
+            return super()._is_possible(values)
+        # A size that the estimate happened not to meet can still occur in new rows.
+        return self._is_informative(values) | super()._is_possible(values)
+
+    def _likelihood_rows(self, values: Array) -> Array:
+        if self.sizes_.ndim == 2:
+            return super()._likelihood_rows(values)
+        return (values | ~values.any(axis=1, keepdims=True)).astype(np.float64)
 
     def _auto_encoding(self) -> Encoding:
         if self._is_exact and self._is_shared:
@@ -130,16 +145,17 @@ def _check_sizes(value: ArrayLike, n_classes: int) -> Array:
     sizes = as_finite_matrix(
         np.atleast_2d(np.array(value, dtype=object)), "sizes", layout
     )
+    transposed = sizes.shape[1] in (1, n_classes) and np.allclose(sizes.sum(axis=0), 1)
+    hint = " Its columns sum to 1: pass its transpose." if transposed else ""
     if len(sizes) not in (1, n_classes) or sizes.shape[1] > n_classes:
         raise ValueError(
-            f"sizes must have {layout} to at most {n_classes}; got shape {sizes.shape}."
+            f"sizes must have {layout} to at most {n_classes}; got shape "
+            f"{sizes.shape}.{hint}"
         )
     totals = sizes.sum(axis=1, keepdims=True)
     if (sizes < 0).any() or not np.allclose(totals, 1):
-        transposed = np.allclose(sizes.sum(axis=0), 1)
         raise ValueError(
             "Each row of sizes must hold probabilities that sum to 1; the sums are "
-            f"{name_some(totals[:, 0].round(6))}."
-            + (" Its columns sum to 1: pass its transpose." if transposed else "")
+            f"{name_some(totals[:, 0].round(6))}.{hint}"
         )
     return np.pad(sizes / totals, ((0, 0), (0, n_classes - sizes.shape[1])))

@@ -1,11 +1,15 @@
 """Ordinary labels, some of them withheld."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, name_some, safe_log
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel, per_class, require_labels
+from weaksk.mixing._virtual import Encoding
 
 
 class SemiSupervised(MixingModel):
@@ -53,6 +57,15 @@ class SemiSupervised(MixingModel):
         labelled = self._is_informative(values)[:, None]
         single = values & (values.sum(axis=1, keepdims=True) == 1)
         return safe_log(np.where(labelled, single * (1 - self.rate_), self.rate_))
+
+    def _encoding(self, method: Any) -> Encoding:
+        encoding = super()._encoding(method)
+
+        def encode(values: Array) -> Array:
+            # G counts an unlabelled row as all zeros, however it was written.
+            return encoding.encode(values & ~values.all(axis=1, keepdims=True))
+
+        return replace(encoding, encode=encode)
 
     def _table(self) -> tuple[Array, Array]:
         n_classes = len(self.classes_)

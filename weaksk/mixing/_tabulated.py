@@ -1,10 +1,11 @@
 """Any mixing matrix, written out."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, class_positions, has_names
 from weaksk.mixing._validation import check_mixing_matrix, check_patterns
 
 
@@ -37,6 +38,13 @@ class Tabulated(MixingModel):
         self.patterns = patterns
 
     def _resolve(self, labels: Labels, size_counts: Array | None) -> None:
-        M = check_mixing_matrix(self.matrix, classes=labels.given_classes)
-        self.matrix_ = M[:, labels.order]
-        self.patterns_ = check_patterns(self.patterns, M.shape)[:, labels.order] > 0
+        own, theirs = (
+            getattr(t, "columns", None) for t in (self.matrix, self.patterns)
+        )
+        # A table without class names has the columns of the other.
+        order = class_positions(own if has_names(own) else theirs, "matrix", labels)
+        M = check_mixing_matrix(self.matrix, classes=labels.classes[np.argsort(order)])
+        self.matrix_ = M[:, order]
+        if has_names(theirs):
+            order = class_positions(theirs, "patterns", labels)
+        self.patterns_ = check_patterns(self.patterns, M.shape)[:, order] > 0

@@ -11,8 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
-from weaksk._utils import Array, Matrix
-from weaksk.mixing._patterns import MAX_TABLE_CLASSES, all_patterns, find_patterns
+from weaksk._utils import Array, Matrix, name_some
+from weaksk.mixing._patterns import (
+    MAX_TABLE_CLASSES,
+    find_patterns,
+    format_pattern,
+    standard_patterns,
+)
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 
 if TYPE_CHECKING:
@@ -120,6 +125,11 @@ def _unbiased(
             f"rates, or with at most {MAX_TABLE_CLASSES} classes. State one with "
             'mixing=, or use virtual_labels="auto".'
         )
+    if np.diag(expected).min() < np.finfo(np.float64).tiny ** 0.9:
+        raise ValueError(
+            f"{method!r} underflows with {len(expected)} classes: each label is too "
+            'improbable. Use virtual_labels="auto".'
+        )
     inverse = np.linalg.inv(expected).T
     identity = np.eye(len(inverse))
     return Encoding(lambda z: statistic(z) @ inverse, identity, model._is_shared)
@@ -132,7 +142,7 @@ def _from_table(model: MixingModel, table: Any) -> Encoding:
     if len(Y) != len(model.classes_):
         raise ValueError(
             f"virtual_labels must have {layout}: {len(model.classes_)} rows, not "
-            f"{len(Y)}."
+            f"{len(Y)}." + " Pass its transpose." * (Y.shape[1] == len(model.classes_))
         )
     patterns = _table_patterns(model, table, *Y.shape)[:, model._order]
     Y = Y[model._order]
@@ -141,7 +151,16 @@ def _from_table(model: MixingModel, table: Any) -> Encoding:
         found = find_patterns(values, patterns)
         return np.where(found[:, None] >= 0, Y.T[found], np.nan)
 
-    return _with_expectation(model, encode, symmetric=False)
+    encoding = _with_expectation(model, encode, symmetric=False)
+    if np.isnan(encoding.G).any():
+        possible = model._table()[1]
+        lacking = possible[find_patterns(possible, patterns) < 0]
+        names = map(format_pattern, lacking[:, np.argsort(model._order)])
+        raise ValueError(
+            f"virtual_labels has no column for the label {name_some(names)}, which "
+            f"can occur under {model!r}. Extend the table."
+        )
+    return encoding
 
 
 def _table_patterns(
@@ -154,31 +173,57 @@ def _table_patterns(
         patterns = clone(model).to_matrix(n_classes)[1]
         if len(patterns) == n_patterns and model._is_exact:
             return patterns
-    if n_classes <= MAX_TABLE_CLASSES:
-        every = all_patterns(n_classes)
-        for patterns in every, every[1:], every[1:-1], every[1 : n_classes + 1]:
-            if len(patterns) == n_patterns:
-                return patterns
-    raise ValueError(
-        f"It is unclear which weak labels the {n_patterns} columns of virtual_labels "
-        "stand for. Pass weaksk.theory.VirtualLabelTable(table, patterns)."
-    )
+    standard = standard_patterns(n_classes, n_patterns)
+    if standard is None:
+        raise ValueError(
+            f"It is unclear which weak labels the {n_patterns} columns of "
+            "virtual_labels stand for. Pass weaksk.theory.VirtualLabelTable(table, "
+            "patterns)."
+        )
+    return standard
+
+
+def refuse_unlisted(rows: Array) -> None:
+    """Refuse the rows, if any, whose labels a table encodes as NaN."""
+    if len(rows):
+        raise ValueError(
+            f"virtual_labels has no column for the label in row {name_some(rows)}. "
+            "Extend the table, or correct the label."
+        )
 
 
 def shift_each(model: MixingModel, encoding: Encoding) -> Encoding | None:
-    """Raise each label until it has no negative entry, if G can follow."""
+    """Raise each label until it has no negative entry, if G can follow.
+
+    All are then divided by one number, their mean sum. Otherwise the shift would
+    multiply C: 81-fold with complementary labels for ten classes.
+    """
 
     def encode(values: Matrix) -> Array:
         labels = encoding.encode(values)
         return labels - np.minimum(labels.min(axis=1, keepdims=True), 0)
 
     G = model._expect(encode, encoding.symmetric) if model._is_exact else None
-    return None if G is None else Encoding(encode, G, encoding.symmetric)
+    if G is None:
+        return None
+    return scale_to_one(Encoding(encode, G, encoding.symmetric), G.sum(axis=0).mean())
 
 
 def sum_to_one(labels: Array, axis: int = 1) -> Array:
     """Add the same amount to every entry of a label, so that they sum to 1."""
     return labels + (1 - labels.sum(axis=axis, keepdims=True)) / labels.shape[axis]
+
+
+def scale_to_one(encoding: Encoding, mean_sum: float) -> Encoding:
+    """Divide all labels by their mean sum, which makes proper ones unbiased.
+
+    An assumed G is right only up to that factor, so it is normalised by its own.
+    """
+    return Encoding(
+        lambda values: encoding.encode(values) / mean_sum,
+        encoding.G / encoding.G.sum(axis=0).mean(),
+        encoding.symmetric,
+    )
 
 
 def shift_all(encoding: Encoding, shift: float) -> Encoding:

@@ -55,7 +55,7 @@ class Calibration:
         )
 
 
-def check_calibration(Y: ArrayLike, M: MixingLike) -> Calibration:
+def check_calibration(Y: ArrayLike | str, M: MixingLike) -> Calibration:
     """Say what training on virtual labels ``Y`` guarantees under mixing matrix ``M``.
 
     The verdict depends on ``G = Y @ M`` alone:
@@ -71,10 +71,14 @@ def check_calibration(Y: ArrayLike, M: MixingLike) -> Calibration:
 
     Parameters
     ----------
-    Y : array-like of shape (n_classes, n_patterns)
-        A virtual label in each column.
+    Y : array-like of shape (n_classes, n_patterns) or str
+        A virtual label in each column, or "candidates", "quasi_independent",
+        "pseudo_inverse" or "min_variance".
     M : array-like of shape (n_patterns, n_classes), tuple or mixing model
         P(weak label | class), the ``(M, patterns)`` of ``to_matrix``, or the model.
+        Rows are matched to the columns of ``Y`` by pattern where both have patterns,
+        else by position if they are as many, else through the standard order: see
+        :class:`VirtualLabelTable`.
 
     Returns
     -------
@@ -104,12 +108,12 @@ def check_calibration(Y: ArrayLike, M: MixingLike) -> Calibration:
     return Calibration("unbiased" if abs(_gain(G) - 1) <= tolerance else "proper", G)
 
 
-def has_calibrated_form(G: Array) -> bool:
+def has_calibrated_form(G: Array, rtol: float = TOLERANCE) -> bool:
     """Tell whether G = λ I + 1 vᵀ for some λ > 0 and v."""
-    gain, tolerance = _gain(G), _tolerance(G)
+    gain, tolerance = _gain(G), _tolerance(G, rtol)
     spread = np.ptp(G - gain * np.eye(len(G)), axis=0).max()
     # Against the gain too, or a large shift of the labels would hide any fault.
-    return bool(gain > tolerance and spread <= min(tolerance, 100 * TOLERANCE * gain))
+    return bool(gain > tolerance and spread <= min(tolerance, 100 * rtol * gain))
 
 
 def _gain(G: Array) -> float:
@@ -117,9 +121,9 @@ def _gain(G: Array) -> float:
     return float((np.trace(G) - G.sum() / len(G)) / (len(G) - 1))
 
 
-def _tolerance(G: Array) -> float:
+def _tolerance(G: Array, rtol: float = TOLERANCE) -> float:
     # The floor keeps a G that is all rounding error from being read as structure.
-    return max(TOLERANCE * float(np.abs(G).max()), 1e-14)
+    return max(rtol * float(np.abs(G).max()), 1e-14)
 
 
 def _misranked_posterior(G: Array) -> Array:

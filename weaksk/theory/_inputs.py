@@ -7,8 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, name_some
-from weaksk.mixing._validation import check_mixing_matrix, check_patterns
-from weaksk.theory._table import VirtualLabelTable, format_pattern
+from weaksk.mixing import Tabulated
+from weaksk.mixing._patterns import find_patterns, format_pattern, standard_patterns
+from weaksk.mixing._validation import (
+    as_finite_matrix,
+    check_mixing_matrix,
+    check_patterns,
+)
+from weaksk.theory._table import VirtualLabelTable
 
 # A matrix, the (matrix, patterns) pair of `to_matrix`, or a mixing model.
 MixingLike: TypeAlias = Any
@@ -48,29 +54,58 @@ def read_mixing(M: MixingLike, name: str = "M", *, full_rank: bool = False) -> M
     return Mixing(matrix, patterns)
 
 
-def read_pair(Y: ArrayLike, M: MixingLike) -> tuple[Array, Array]:
+def read_pair(Y: ArrayLike | str, M: MixingLike) -> tuple[Array, Array]:
     """Return ``Y`` and ``M`` as arrays whose product ``Y @ M`` means something."""
+    if isinstance(Y, str):
+        return _named_pair(Y, M)
     table = read_table(Y)
     if hasattr(M, "to_matrix"):
         M = M.to_matrix(len(table))
-    mixing = read_mixing(M)
-    same_classes = mixing.matrix.shape[1] == len(table)
-    if same_classes and table.patterns is not None and mixing.patterns is not None:
-        return np.asarray(table), reorder(mixing, table.patterns)
-    if table.shape != mixing.matrix.T.shape:
+    matrix, rows = read_mixing(M)
+    columns = table.patterns
+    same_shape = table.shape == matrix.T.shape
+    if same_shape and (rows is None or columns is None):
+        return np.asarray(table), matrix
+    rows, columns = _or_standard(rows, matrix), _or_standard(columns, table.T)
+    if rows is None or columns is None or matrix.shape[1] != len(table):
         raise ValueError(
             "Y must have shape (n_classes, n_patterns) and M (n_patterns, n_classes); "
-            f"got {table.shape} and {mixing.matrix.shape}."
-            + (" Pass the transpose of Y." * (table.shape == mixing.matrix.shape))
+            f"got {table.shape} and {matrix.shape}."
+            + " Pass the transpose of Y."
+            * (table.shape == matrix.shape)
         )
-    return np.asarray(table), mixing.matrix
+    return np.asarray(table), reorder(Mixing(matrix, rows), columns)
+
+
+def _named_pair(method: str, M: MixingLike) -> tuple[Array, Array]:
+    """Tabulate named virtual labels on the patterns that can occur under ``M``."""
+    if hasattr(M, "to_matrix"):
+        raise ValueError(
+            f"Neither {method!r} nor {M!r} says how many classes there are. Pass "
+            "model.to_matrix(n_classes) as M."
+        )
+    matrix, patterns = read_mixing(M, full_rank=True)
+    patterns = _or_standard(patterns, matrix)
+    if patterns is None:
+        raise ValueError(
+            f"It is unclear which weak labels the {len(matrix)} rows of M stand for. "
+            "Pass the pair (M, patterns)."
+        )
+    possible = matrix.any(axis=1)
+    matrix, patterns = matrix[possible], patterns[possible]
+    return Tabulated(matrix, patterns).virtual_labels(patterns, method).T, matrix
+
+
+def _or_standard(patterns: Array | None, matrix: Array) -> Array | None:
+    if patterns is None:
+        return standard_patterns(matrix.shape[1], len(matrix))
+    return patterns
 
 
 def reorder(mixing: Mixing, patterns: Array) -> Array:
     """Return the matrix with a row for each of ``patterns``, in their order."""
     assert mixing.patterns is not None
-    position = {pattern.tobytes(): row for row, pattern in enumerate(patterns)}
-    rows = np.array([position.get(z.tobytes(), -1) for z in mixing.patterns])
+    rows = find_patterns(mixing.patterns, patterns)
     lacking = (rows < 0) & mixing.matrix.any(axis=1)
     if lacking.any():
         names = name_some(map(format_pattern, mixing.patterns[lacking]))
@@ -81,6 +116,25 @@ def reorder(mixing: Mixing, patterns: Array) -> Array:
     matrix = np.zeros(patterns.shape)
     matrix[rows[rows >= 0]] = mixing.matrix[rows >= 0]
     return matrix
+
+
+def read_vectors(values: ArrayLike, name: str, n_classes: int) -> Array:
+    """Check one vector over the classes, or a matrix with one in each row."""
+    layout = f"a number for each of the {n_classes} classes"
+    vectors = as_finite_matrix(np.atleast_2d(np.asarray(values)), name, layout)
+    if vectors.shape[1] != n_classes:
+        raise ValueError(f"{name} must have {layout}; got shape {np.shape(values)}.")
+    return vectors.reshape(np.shape(values))
+
+
+def read_posteriors(values: ArrayLike, name: str, n_classes: int) -> Array:
+    """Check one probability vector, or a matrix with one in each row."""
+    vectors = read_vectors(values, name, n_classes)
+    if vectors.min() < -1e-12 or not np.allclose(vectors.sum(axis=-1), 1):
+        raise ValueError(
+            f"{name} must hold probabilities: non-negative numbers that sum to 1."
+        )
+    return vectors
 
 
 def read_family(matrices: Sequence[MixingLike]) -> tuple[Array, Array | None]:

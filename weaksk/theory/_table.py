@@ -9,6 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike
 
 from weaksk._utils import Array
+from weaksk.mixing._patterns import format_pattern
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 
 
@@ -25,7 +26,9 @@ class VirtualLabelTable(NDArrayOperatorsMixin):
     patterns : array-like of shape (n_patterns, n_classes), default=None
         The 0/1 weak label that each column stands for. By default an estimator
         takes the order from its mixing model, or else assumes the standard one:
-        000, 100, 010, 001, 110, 101, 011, 111.
+        000, 100, 010, 001, 110, 101, 011, 111. A table that is one column short lacks
+        the first, one that is two short the last too, and a square one has the single
+        classes.
     description : str, default=""
         What the labels guarantee, printed above them.
 
@@ -123,8 +126,3 @@ def format_vector(vector: Array) -> str:
     """Write a vector as ``(1, 0.333, 0)``, without its rounding noise."""
     shown = np.where(np.abs(vector) > 1e-12, vector, 0.0)
     return "(" + ", ".join(f"{value:.4g}" for value in shown) + ")"
-
-
-def format_pattern(pattern: Array) -> str:
-    """Write a weak label as ``110``."""
-    return "".join(str(int(bit)) for bit in pattern)
