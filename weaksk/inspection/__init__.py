@@ -1,0 +1,14 @@
+"""Look at weak labels and at the models fitted to them."""
+
+from weaksk.inspection._audit import LabelAudit, audit_labels
+from weaksk.inspection._cooccurrence import CooccurrenceDisplay
+from weaksk.inspection._review import review_labels
+from weaksk.inspection._simplex import ExpectedLossDisplay
+
+__all__ = [
+    "CooccurrenceDisplay",
+    "ExpectedLossDisplay",
+    "LabelAudit",
+    "audit_labels",
+    "review_labels",
+]
