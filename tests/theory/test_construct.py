@@ -86,6 +86,18 @@ def test_independent_labels_with_unknown_rates_are_only_calibrated(c):
     assert_best_guarantee([bf.independent(a, b, c) for a, b in rates], "calibrated")
 
 
+@pytest.mark.parametrize("alpha", [0.8, 1])
+def test_calibrated_labels_are_no_noisier_than_the_candidates(alpha):
+    family = [bf.independent(alpha, beta, 6) for beta in np.linspace(0.05, 0.6, 8)]
+
+    def noise_over_signal(Y):
+        signal = min((Y @ M)[0, 0] - (Y @ M)[1, 0] for M in family)
+        return Y.var(axis=0) @ np.mean(family, axis=(0, 2)) / signal**2
+
+    found = np.asarray(find_virtual_labels(family, "calibrated"))
+    assert noise_over_signal(found) <= noise_over_signal(bf.all_patterns(6).T)
+
+
 def is_feasible(family, kind):
     """The programme in its plain form, with every entry of Y as a variable."""
     n, d, c = np.shape(family)
@@ -109,7 +121,10 @@ def test_agrees_with_the_plain_linear_programme():
         family = [rng.dirichlet(np.ones(d), c).T for _ in range(rng.integers(2, 4))]
         for kind in KINDS:
             answers.append(is_feasible(family, kind))
-            assert (find_virtual_labels(family, kind) is not None) == answers[-1]
+            Y = find_virtual_labels(family, kind)
+            assert (Y is not None) == answers[-1]
+            for M in family * answers[-1]:
+                assert check_calibration(Y, M).kind in KINDS[: KINDS.index(kind) + 1]
     assert 0.2 < np.mean(answers) < 0.8
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linprog
+from scipy.optimize import linprog, lsq_linear
 
 from weaksk._utils import Array, name_some
 from weaksk.mixing._validation import check_mixing_matrix
@@ -103,10 +103,10 @@ def find_virtual_labels(
 ) -> VirtualLabelTable | None:
     """Find one table of virtual labels that is right for a whole family of matrices.
 
-    A linear programme decides whether there is one, and keeps the weakest signal (the
-    least λ in ``G = λ I + 1 vᵀ``) as strong as it can. Of the tables that remain, the
-    one of least variance under the family's mean is returned. Calibrated labels are
-    then shifted to be non-negative, so they keep every convex loss convex.
+    A linear programme decides whether there is one. Of all such tables, the result
+    has the least noise, under the family's mean, for its weakest signal: the least λ
+    in ``G = λ I + 1 vᵀ``. Proper labels are unbiased where they can be. Calibrated
+    ones are shifted to be non-negative, so they keep every convex loss convex.
 
     The guarantee extends to every weighted mean of the given matrices.
 
@@ -143,54 +143,71 @@ def find_virtual_labels(
     # Centring the target removes the term 1 vᵀ, which the final shift puts back.
     stack = np.hstack(list(family))
     target = np.eye(n_classes) - (kind == "calibrated") / n_classes
-    inverse, null_space = _weighted_inverse(stack)
-    gains = _find_gains(target, null_space, equal=kind == "unbiased")
-    if gains is None:
-        return None
-    labels = np.kron(gains, target) @ inverse
+    spread, directions, null_space = _factor_inverse(stack)
+    # It is solvable just when its right-hand side vanishes on the stack's null space.
+    # That is linear in the gains λ, and free of the number of patterns.
+    conditions = _by_member(null_space, target)
+    gains = np.ones(len(family))
+    is_even = np.abs(conditions @ gains).max(initial=0) <= TOLERANCE
+    if is_even and kind != "calibrated":
+        kind = "unbiased"
+    else:
+        squares, vectors = np.linalg.eigh(conditions.T @ conditions)
+        basis = vectors[:, squares <= TOLERANCE**2]
+        if kind == "unbiased" or not _spans_positive_vector(basis):
+            return None
+        gains = _quietest_gains(basis, _by_member(spread.T, target))
+    labels = np.kron(gains, target) @ spread @ directions
     if kind == "calibrated":
         labels -= labels.min(axis=0)
-    elif np.allclose(gains, 1, rtol=0, atol=TOLERANCE):
-        kind = "unbiased"
     description = f"They are {kind} for every matrix of the family."
     return VirtualLabelTable(labels, patterns, description=description)
 
 
-def _weighted_inverse(stack: Array) -> tuple[Array, Array]:
-    """Return the least-variance pseudo-inverse, and the null space as rows."""
+def _factor_inverse(stack: Array) -> tuple[Array, Array, Array]:
+    """Return two factors of the least-variance pseudo-inverse, and the null space.
+
+    The rows of the second factor are orthonormal under the mean pattern frequencies,
+    so the first alone sets the mean square of the labels.
+    """
     frequency = stack.mean(axis=1)
     weights = np.where(frequency > 0, frequency, np.inf) ** -0.5
     left, singular, right = np.linalg.svd(
         stack * weights[:, None], full_matrices=stack.shape[0] < stack.shape[1]
     )
     rank = np.count_nonzero(singular > _RANK_TOLERANCE * singular[0])
-    inverse = (right[:rank].T / singular[:rank]) @ left[:, :rank].T * weights
-    return inverse, right[rank:]
+    return right[:rank].T / singular[:rank], left[:, :rank].T * weights, right[rank:]
 
 
-def _find_gains(target: Array, null_space: Array, *, equal: bool) -> Array | None:
-    """Find each member's λ in (0, 1], or None if the system has no solution.
+def _by_member(vectors: Array, target: Array) -> Array:
+    """Return the matrix that takes gains to ``vectors @ kron(gains, target).T``."""
+    n_members = vectors.shape[1] // len(target)
+    blocks = vectors.reshape(-1, n_members, len(target)) @ target
+    return blocks.transpose(0, 2, 1).reshape(-1, n_members)
 
-    It has one just when its right-hand side vanishes on the null space of the stack.
-    That condition is linear in the gains and free of the number of patterns.
-    """
-    n_members = null_space.shape[1] // len(target)
-    residuals = null_space.reshape(-1, n_members, len(target)) @ target
-    conditions = residuals.transpose(0, 2, 1).reshape(-1, n_members)
-    ones = np.ones(n_members)
-    if np.abs(conditions @ ones).max(initial=0) <= TOLERANCE:
-        return ones
-    if equal:
-        return None
-    squares, directions = np.linalg.eigh(conditions.T @ conditions)
-    basis = directions[:, squares <= TOLERANCE**2]
-    # Maximise t over (w, t), subject to t <= basis @ w <= 1.
+
+def _spans_positive_vector(basis: Array) -> bool:
+    """Maximise t over (w, t) subject to t <= basis @ w <= 1; tell whether t > 0."""
+    ones = np.ones((len(basis), 1))
     solution = linprog(
         np.r_[np.zeros(basis.shape[1]), -1],
-        A_ub=np.block([[-basis, ones[:, None]], [basis, 0 * ones[:, None]]]),
-        b_ub=np.r_[0 * ones, ones],
+        A_ub=np.block([[-basis, ones], [basis, 0 * ones]]),
+        b_ub=np.repeat([0, 1], len(basis)),
         bounds=(None, None),
     )
     if not solution.success:
         raise RuntimeError(f"The linear programme failed: {solution.message}")
-    return basis @ solution.x[:-1] if solution.x[-1] > TOLERANCE else None
+    return bool(solution.x[-1] > TOLERANCE)
+
+
+def _quietest_gains(basis: Array, noise: Array) -> Array:
+    """Minimise |noise @ gains| over gains >= 1 in the span; scale the largest to 1."""
+    # In coordinates where the noise is a plain norm this is a least-distance problem,
+    # whose dual is non-negative least squares.
+    whitened = basis @ np.linalg.inv(np.linalg.qr(noise @ basis, mode="r"))
+    system = np.vstack([whitened.T, np.ones(len(basis))])
+    multipliers = lsq_linear(
+        system, np.eye(len(system))[-1], (0, np.inf), method="bvls", tol=1e-15
+    ).x
+    gains = whitened @ (whitened.T @ multipliers)
+    return gains / gains.max()

@@ -56,7 +56,8 @@ def maximal_set(Y: ArrayLike, kind: str = "proper") -> MaximalSet:
     """Describe the set of all mixing matrices for which ``Y`` has a guarantee.
 
     The dimension is exact, not a count of equations: a linear programme finds the
-    entries of ``M`` that non-negativity forces to zero.
+    entries of ``M`` that non-negativity forces to zero. It is that of ``Y`` as given,
+    so write 1 / 3 and not 0.333: rounded labels can have quite another set.
 
     Parameters
     ----------
