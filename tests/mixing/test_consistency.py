@@ -176,6 +176,18 @@ def test_mixing_that_differs_between_rows():
         )
 
 
+def test_a_fit_on_real_valued_rows_is_scored_on_true_labels():
+    X, Z, y = blobs()
+    for estimator in (
+        WeakLogisticRegression(mixing=Likelihoods()),
+        WeakLinearClassifier(mixing=SoftLabels()),
+    ):
+        estimator.fit(X, Z / Z.sum(axis=1, keepdims=True))
+        assert estimator.score(X, y) == pytest.approx(
+            (estimator.predict(X) == y).mean()
+        )
+
+
 def test_200_classes_with_class_dependent_rates():
     model = Independent(1, np.linspace(0.01, 0.03, 200))
     y = np.arange(2000) % 200

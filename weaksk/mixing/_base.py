@@ -1,7 +1,6 @@
 """What every mixing model offers to users, estimators and metrics."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -125,7 +124,7 @@ class MixingModel(BaseEstimator):
         patterns : ndarray of shape (n_patterns, n_classes)
             The 0/1 labels that the model can give, by size and then by class.
         """
-        if isinstance(n_classes, Integral) and n_classes > MAX_TABLE_CLASSES:
+        if isinstance(n_classes, int | np.integer) and n_classes > MAX_TABLE_CLASSES:
             raise ValueError(
                 f"A table of all patterns is limited to {MAX_TABLE_CLASSES} classes; "
                 f"got {n_classes}. Use likelihood and virtual_labels, which need none."

@@ -1,6 +1,7 @@
 """Labels that already hold what a loss needs, so that mixing may vary by row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ class PerRowModel(MixingModel):
     _has_sets = False
 
     def _read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
+        if not strict and np.ndim(y) == 1:
+            # A fit may be scored on true labels: one-hot rows are of either kind.
+            labels = super()._read(y, classes, strict=False)
+            return replace(labels, values=labels.values.astype(np.float64))
         return read_reals(y, classes, strict=strict)
 
     def _resolve(self, labels: Labels, size_counts: Array | None) -> None:
