@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from tests.common import blobs
+from weaksk import WeakKernelLogisticRegression, WeakLogisticRegression
+from weaksk.model_selection import cross_val_predict
+
+X, Z, y = blobs(60)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_equals_a_loop_even_with_a_column_of_ones(method):
+    frame = pd.DataFrame(Z, columns=["c", "a", "b"]).assign(d=1)
+    cv, weight = KFold(3, shuffle=True, random_state=0), np.linspace(1, 2, 60)
+    model = WeakLogisticRegression()
+    result = cross_val_predict(
+        model, X, frame, cv=cv, method=method, params={"sample_weight": weight}
+    )
+    assert model.classes is None
+    for train, test in cv.split(X):
+        model.fit(X[train], frame.iloc[train], weight[train])
+        check = assert_array_equal if method == "predict" else assert_allclose
+        check(result[test], getattr(model, method)(X[test]))
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (
+            make_pipeline(StandardScaler(), WeakLogisticRegression()),
+            "decision_function",
+        ),
+        (GridSearchCV(WeakLogisticRegression(), {}, cv=KFold(2)), "decision_function"),
+        (LogisticRegression(), "predict_proba"),
+    ],
+)
+def test_a_class_with_one_row_keeps_its_column(model, method):
+    result = cross_val_predict(model, X, np.r_[0, y[1:] + 1], cv=3, method=method)
+    assert result.shape == (60, 4)
+    assert np.isfinite(result).all()
+    assert np.mean(result.argmax(axis=1) == y + 1) > 0.85
+
+
+def test_precomputed_kernel_and_groups():
+    options = {
+        "cv": GroupKFold(3),
+        "groups": np.arange(60) % 7,
+        "method": "predict_proba",
+    }
+    given, named = (
+        cross_val_predict(
+            WeakKernelLogisticRegression(kernel=kernel), data, Z, **options
+        )
+        for kernel, data in (("precomputed", X @ X.T), ("linear", X))
+    )
+    assert_allclose(given, named, atol=0.01)
+
+
+def test_bad_arguments():
+    with pytest.raises(ValueError, match="exactly one test fold"):
+        cross_val_predict(
+            WeakLogisticRegression(), X, Z, cv=ShuffleSplit(random_state=0)
+        )
+    with pytest.raises(ValueError, match="method must be"):
+        cross_val_predict(WeakLogisticRegression(), X, Z, method="fit")
