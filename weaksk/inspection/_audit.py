@@ -1,0 +1,215 @@
+"""What a set of weak labels holds, and which estimator suits it."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from weaksk._utils import Array, name_some
+from weaksk.inspection._cooccurrence import CooccurrenceDisplay
+from weaksk.inspection._independence import quasi_independence_pvalue
+from weaksk.inspection._sets import SetCounts, as_sets, count_sets
+from weaksk.labels._read import Labels
+from weaksk.mixing import SoftLabels, Tabulated
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._unstated import Unstated, as_mixing
+
+_LEVEL = 0.05
+_MAX_TESTED_CELLS = 10**7
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LabelAudit:
+    """The result of :func:`audit_labels`. Print it for the report.
+
+    Attributes
+    ----------
+    n_rows, n_unlabeled : int
+        The number of rows, and of those whose label says nothing.
+    set_sizes : Series
+        The number of labelled rows with each number of candidates.
+    cooccurrence : DataFrame of shape (n_classes, n_classes)
+        The number of labelled rows that hold both classes; on the diagonal, that
+        hold the class.
+    never_candidate : list
+        Classes that no label names.
+    never_alone : list
+        Classes that some label names, but never as its only candidate.
+    inseparable : list of tuple
+        Pairs of classes that always appear together.
+    pvalue : float
+        Of the test of quasi-independence; NaN if no row bears on it.
+    advice : str
+        Which estimator to use.
+    """
+
+    n_rows: int
+    n_unlabeled: int
+    set_sizes: pd.Series
+    cooccurrence: pd.DataFrame
+    never_candidate: list[Any]
+    never_alone: list[Any]
+    inseparable: list[tuple[Any, Any]]
+    pvalue: float
+    advice: str
+
+    def plot(self, ax: Any = None, **kwargs: Any) -> CooccurrenceDisplay:
+        """Draw the co-occurrences; see :meth:`CooccurrenceDisplay.plot`."""
+        return CooccurrenceDisplay(self.cooccurrence).plot(ax, **kwargs)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.n_rows:,} rows, {len(self.cooccurrence):,} classes, "
+            f"{self.n_unlabeled:,} unlabelled",
+            f"Set sizes: {self._describe_sizes()}",
+            f"Never a candidate: {name_some(self.never_candidate) or 'none'}",
+            f"Never alone: {name_some(self.never_alone) or 'none'}",
+            f"Always together: {name_some(self.inseparable) or 'none'}",
+            f"Quasi-independence: {self._describe_test()}",
+            f"Advice: {self.advice}",
+        ]
+        options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        return "\n".join(
+            textwrap.fill(line, 80, subsequent_indent="  ", **options) for line in lines
+        )
+
+    def _describe_sizes(self) -> str:
+        sizes = self.set_sizes
+        if sizes.empty:
+            return "none"
+        return (
+            f"{sizes.index[0]} to {sizes.index[-1]}, mean "
+            f"{np.average(sizes.index, weights=sizes):.2f}; "
+            f"{sizes.get(1, 0) / sizes.sum():.0%} of the labelled rows have one class"
+        )
+
+    def _describe_test(self) -> str:
+        if np.isnan(self.pvalue):
+            return "not tested, as there is no set of several candidates"
+        verdict = "rejected" if self.pvalue <= _LEVEL else "not rejected"
+        return f"{verdict} (p = {self.pvalue:.2g})"
+
+
+def audit_labels(
+    y: Any,
+    *,
+    mixing: MixingModel | None = None,
+    classes: Any = None,
+    random_state: Any = 0,
+) -> LabelAudit:
+    """Summarise weak labels, test their quasi-independence and advise on a model.
+
+    Labels are quasi-independent if, given the true class and the size of the set,
+    the false candidates are chosen uniformly. Classes may be unbalanced, and sizes
+    may depend on the class. The test, at the 5% level, looks for pairs of classes
+    that meet more or less often than that allows, and for classes that are too
+    rarely candidates. It cannot see a dependence on the features, and cannot
+    confirm that the true class is in the set.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Weak labels, in any form of :doc:`/labels`.
+    mixing : MixingModel, default=None
+        Decides how ``y`` is read. For votes a row's set is the classes voted for,
+        and for real-valued labels its largest entries; neither is tested.
+    classes : array-like of shape (n_classes,), default=None
+        The class names, as for an estimator.
+    random_state : int, RandomState instance or None, default=0
+        Seeds the test's simulations and, on large data, its sample of the rows.
+
+    Returns
+    -------
+    LabelAudit
+        Print it for the report; its ``plot`` draws the co-occurrences.
+
+    Examples
+    --------
+    >>> from weaksk.inspection import audit_labels
+    >>> audit = audit_labels([{"ash"}, {"elm", "oak"}, {"fir"}] * 20)
+    >>> audit.inseparable
+    [('elm', 'oak')]
+    >>> print(audit)
+    60 rows, 4 classes, 0 unlabelled
+    ...
+    Quasi-independence: rejected (p = ...)
+    Advice: ...
+    """
+    model = as_mixing(mixing)
+    labels = model._read(y, classes)
+    counts = count_sets(model, labels)
+    names, totals = labels.classes, counts.pairs.diagonal()
+    always_with = (counts.pairs == totals) & (totals > 0)
+    pairs = names[np.argwhere(np.triu(always_with & always_with.T, 1))]
+    pvalue = _test(model, labels, counts.sizes, check_random_state(random_state))
+    advice = _choose_estimator(model, labels, counts, pvalue)
+    if len(pairs):
+        advice = (
+            "Merge the classes that always appear together, or label rows that tell "
+            f"them apart. {advice}"
+        )
+    sizes = pd.Series(counts.sizes[counts.sizes > 0], name="size")
+    return LabelAudit(
+        n_rows=len(labels),
+        n_unlabeled=len(labels) - len(sizes),
+        set_sizes=sizes.value_counts().sort_index(),
+        cooccurrence=pd.DataFrame(counts.pairs, index=names, columns=names),
+        never_candidate=names[totals == 0].tolist(),
+        never_alone=names[(totals > 0) & (counts.alone == 0)].tolist(),
+        inseparable=list(map(tuple, pairs.tolist())),
+        pvalue=pvalue,
+        advice=advice,
+    )
+
+
+def _test(
+    mixing: MixingModel, labels: Labels, sizes: Array, rng: np.random.RandomState
+) -> float:
+    rows = np.flatnonzero(sizes > 1)
+    if not mixing._has_sets or not len(rows):
+        return np.nan
+    max_rows = _MAX_TESTED_CELLS // len(labels.classes)
+    if len(rows) > max_rows:
+        rows = rng.choice(rows, max_rows, replace=False)
+    return quasi_independence_pvalue(as_sets(mixing, labels, rows), rng)
+
+
+def _choose_estimator(
+    mixing: MixingModel, labels: Labels, counts: SetCounts, pvalue: float
+) -> str:
+    sizes = counts.sizes[counts.sizes > 0]
+    if not len(sizes):
+        return "No row has a label that names some classes and not others. Label some."
+    if isinstance(mixing, SoftLabels):
+        return "Use WeakLinearClassifier or WeakKernelSVC with mixing=SoftLabels()."
+    rejected = pvalue <= _LEVEL
+    if isinstance(mixing, Tabulated) or not (rejected or isinstance(mixing, Unstated)):
+        return (
+            "Use WeakLogisticRegression or WeakAutoClassifier, and give it your "
+            f"{type(mixing).__name__} model as mixing=."
+        )
+    if sizes.max() == 1:
+        return (
+            "Every label is a single class. Use WeakLogisticRegression or "
+            "WeakAutoClassifier, with mixing=NoisyLabels() if labels may be wrong"
+        ) + (
+            "."
+            if len(sizes) == len(labels)
+            else ", or mixing=SemiSupervised(rate) if some classes go unlabelled more."
+        )
+    if rejected:
+        return (
+            "False candidates are not uniform, so virtual labels and unbiased_accuracy "
+            "are biased here; report accuracy_bounds. Use WeakLogisticRegression or "
+            "WeakAutoClassifier, with no mixing model."
+        )
+    is_complementary = sizes.min() == len(labels.classes) - 1
+    name = "Complementary" if is_complementary else "QuasiIndependent"
+    return (
+        f"Nothing here speaks against mixing={name}(), under which unbiased_accuracy "
+        "holds. Use WeakLogisticRegression or WeakAutoClassifier; for a convex fit "
+        "with guarantees, WeakLinearClassifier with that mixing model."
+    )

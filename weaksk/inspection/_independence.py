@@ -1,0 +1,100 @@
+"""A test of quasi-independence that needs neither features nor true classes.
+
+Under quasi-independence a set of k of the c classes is the true class and k - 1
+others drawn uniformly. Whatever the class priors and the size rates, two things
+follow among the sets of size k:
+
+- each class is in at least a share (k - 1)/(c - 1) of them;
+- P(i and j) = a (P(i) + P(j)) - a k/(c - 1), with a = (k - 1)/(c - 2).
+
+The first is tested exactly, the second against simulations of the fitted model.
+"""
+
+import numpy as np
+from scipy.stats import binom
+
+from weaksk._utils import Array
+from weaksk.inspection._sets import count_pairs
+
+_MAX_SIMULATIONS = 399
+_ENOUGH_EXCEEDANCES = 20
+
+
+def quasi_independence_pvalue(Z: Array, rng: np.random.RandomState) -> float:
+    """Return the p-value for a boolean matrix, or NaN if no row can bear on it."""
+    sizes = Z.sum(axis=1)
+    n_classes = Z.shape[1]
+    pvalues = []
+    if (usable := (sizes > 1) & (sizes < n_classes)).any():
+        pvalues.append(_rare_class_pvalue(Z[usable]))
+    # Sets of all classes but one satisfy the identity for pairs whatever they are.
+    if (usable := (sizes > 1) & (sizes < n_classes - 1)).any():
+        pvalues.append(_pairs_pvalue(Z[usable], rng))
+    return min(1.0, len(pvalues) * min(pvalues)) if pvalues else np.nan
+
+
+def _count_by_size(Z: Array) -> tuple[Array, Array, Array]:
+    """Return the sizes that occur, their rows, and each class's rows per size."""
+    row_sizes = Z.sum(axis=1)
+    sizes, n_rows = np.unique(row_sizes, return_counts=True)
+    return sizes, n_rows, np.array([Z[row_sizes == k].sum(axis=0) for k in sizes])
+
+
+def _rare_class_pvalue(Z: Array) -> float:
+    """Test whether a class is rarer than a class that is never true would be."""
+    sizes, n_rows, counts = _count_by_size(Z)
+    tails = binom.cdf(counts.min(axis=1), n_rows, (sizes - 1) / (Z.shape[1] - 1))
+    return float(min(1.0, counts.size * tails.min()))
+
+
+def _pair_statistic(Z: Array) -> float:
+    """Sum the squared gaps between the pair counts and what the identity expects."""
+    n_classes = Z.shape[1]
+    sizes, n_rows, counts = _count_by_size(Z)
+    slopes = (sizes - 1) / (n_classes - 2)
+    half = slopes @ counts - (slopes * sizes) @ n_rows / (2 * (n_classes - 1))
+    expected = half[:, None] + half
+    gaps = (count_pairs(Z) - expected) ** 2 / (np.maximum(expected, 0) + 1)
+    return float(gaps.sum() - gaps.trace())
+
+
+def _pairs_pvalue(Z: Array, rng: np.random.RandomState) -> float:
+    """Compare the statistic with simulations, which stop early if it is ordinary."""
+    n_classes = Z.shape[1]
+    max_rows = int(np.clip(2e8 / n_classes**2, 1_000, 10_000))  # bounds the cost
+    if len(Z) > max_rows:
+        Z = Z[rng.choice(len(Z), max_rows, replace=False)]
+    observed = _pair_statistic(Z)
+
+    sizes, n_rows, counts = _count_by_size(Z)
+    by_chance = n_rows * (sizes - 1) / (n_classes - 1)
+    priors = np.maximum(counts - by_chance[:, None], 0)
+    priors /= priors.sum(axis=1, keepdims=True)
+    row_sizes = np.repeat(sizes, n_rows)
+
+    exceedances = 0
+    for n_simulations in range(1, _MAX_SIMULATIONS + 1):
+        truth = [
+            rng.choice(n_classes, n, p=p) for n, p in zip(n_rows, priors, strict=True)
+        ]
+        simulated = _draw_sets(np.concatenate(truth), row_sizes, n_classes, rng)
+        exceedances += _pair_statistic(simulated) >= observed * (1 - 1e-9)
+        if exceedances == _ENOUGH_EXCEEDANCES:
+            return exceedances / n_simulations
+    return (exceedances + 1) / (_MAX_SIMULATIONS + 1)
+
+
+def _draw_sets(
+    truth: Array, sizes: Array, n_classes: int, rng: np.random.RandomState
+) -> Array:
+    """Draw sets of the given ascending sizes, by Floyd's sampling algorithm."""
+    Z = np.zeros((len(truth), n_classes), dtype=bool)
+    Z[np.arange(len(truth)), truth] = True
+    # False classes are numbered by their distance after the true one, 1 to c - 1.
+    for last in range(n_classes - sizes[-1] + 1, n_classes):
+        rows = np.arange(np.searchsorted(sizes, n_classes - last + 1), len(truth))
+        drawn = (truth[rows] + rng.randint(1, last + 1, len(rows))) % n_classes
+        Z[rows, np.where(Z[rows, drawn], (truth[rows] + last) % n_classes, drawn)] = (
+            True
+        )
+    return Z

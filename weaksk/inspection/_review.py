@@ -1,0 +1,143 @@
+"""Which rows a person should look at, and in what order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from weaksk._utils import Array, Matrix
+from weaksk.labels._read import Labels
+from weaksk.metrics._inputs import pick
+from weaksk.mixing import SoftLabels
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._unstated import as_mixing
+from weaksk.model_selection._predict import fit_folds, read_for
+from weaksk.model_selection._wrapped import innermost, widen
+
+# What a class outside the label weighs against one inside, if the model says nothing.
+_DOUBT = 0.2
+
+
+def review_labels(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = 10,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Resolve each weak label out of fold, and list the doubtful rows first.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A weak-label estimator with ``predict_proba``, or a pipeline or search that
+        ends in one. It is cloned. Of a fitted search, the best estimator is used.
+    X : array-like of shape (n_rows, ...)
+        The features.
+    y : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Weak labels, as the estimator reads them.
+    groups : array-like of shape (n_rows,), default=None
+        Passed to the splitter.
+    cv : int, splitter or iterable of splits, default=10
+        As in :func:`~weaksk.model_selection.cross_val_predict`.
+    n_jobs : int, default=None
+        The number of folds to fit in parallel.
+    verbose : int, default=0
+        How much progress to print.
+    params : dict, default=None
+        Passed to ``fit``; arrays with an entry per row are split.
+
+    Returns
+    -------
+    DataFrame of shape (n_rows, 6)
+        On the index of ``X`` or ``y``. Flagged rows come first, and within each
+        part those whose best candidate is least likely to be the true class.
+
+        candidates
+            The classes that the label names, or that got a vote; all if missing.
+        best_candidate
+            The most probable of them.
+        probability
+            Its posterior probability, given the features and the label.
+        predicted
+            The most probable class given the features alone.
+        outside_probability
+            The probability that the true class is no candidate. Where the mixing
+            model rules that out, the label counts as odds of five to one instead.
+            It is only as good as the model: it is high wherever that errs badly.
+        probably_outside
+            The flag: ``outside_probability`` exceeds one half.
+
+    Examples
+    --------
+    >>> from weaksk import WeakLogisticRegression
+    >>> from weaksk.inspection import review_labels
+    >>> X = [[0]] * 10 + [[5]] * 10 + [[10]] * 10
+    >>> y = [{"a"}] * 9 + [{"b", "c"}] + [{"b"}] * 10 + [{"c"}] * 10
+    >>> review = review_labels(WeakLogisticRegression(), X, y)
+    >>> review[["candidates", "predicted", "probably_outside"]].head(1)
+      candidates predicted  probably_outside
+    9     (b, c)         a              True
+    """
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if not hasattr(estimator, "predict_proba"):
+        raise ValueError(
+            "review_labels needs predict_proba, which this estimator lacks. Use "
+            "WeakLogisticRegression, or a loss that gives probabilities."
+        )
+    labels = read_for(estimator, X, y)
+    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params}
+    parts = []
+    for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
+        proba = widen(fitted.predict_proba(X_test), fitted.classes_, labels.classes)
+        mixing = as_mixing(getattr(innermost(fitted), "mixing_", None))
+        parts.append(_review_fold(mixing, labels.take(test), proba).set_axis(test))
+    table = pd.concat(parts).sort_index()
+    table["probably_outside"] = table["outside_probability"] > 0.5
+    order = np.lexsort((table.pop("confidence"), ~table["probably_outside"]))
+    return table.set_axis(_index_of(X, y, len(table))).iloc[order]
+
+
+def _review_fold(mixing: MixingModel, labels: Labels, proba: Array) -> pd.DataFrame:
+    values = labels.block()
+    inside = (mixing._agreement(values) > 0) | ~mixing._is_informative(values)[:, None]
+    likelihood = _likelihood_rows(mixing, values)
+    proba = np.maximum(proba.astype(np.float64), 1e-300)
+    posterior = _normalise(proba * likelihood)
+    trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
+    belief = _normalise(proba * np.where(trusts_label & ~inside, _DOUBT, likelihood))
+    best = np.where(inside, posterior, -1).argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "candidates": [tuple(labels.classes[row].tolist()) for row in inside],
+            "best_candidate": labels.classes[best],
+            "probability": pick(posterior, best),
+            "predicted": labels.classes[proba.argmax(axis=1)],
+            "outside_probability": np.minimum((belief * ~inside).sum(axis=1), 1),
+            "confidence": pick(belief, best),
+        }
+    )
+
+
+def _normalise(rows: Array) -> Array:
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
+def _likelihood_rows(mixing: MixingModel, values: Matrix) -> Array:
+    """Soft labels are not likelihoods, but weigh the classes in the same way."""
+    if isinstance(mixing, SoftLabels):
+        credit = mixing._agreement(values)
+        return np.where(credit.any(axis=1, keepdims=True), credit, 1)
+    return mixing._likelihood_rows(values)
+
+
+def _index_of(X: Any, y: Any, n_rows: int) -> pd.Index:
+    """Return the first index that says more than the rows' positions."""
+    positions = pd.RangeIndex(n_rows)
+    frames = [each for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)]
+    telling = [each for each in frames if not each.index.equals(positions)]
+    return (telling or frames)[0].index if frames else positions
