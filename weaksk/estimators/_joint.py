@@ -18,13 +18,15 @@ from weaksk._utils import Array, row_blocks, softmax
 from weaksk.estimators._sample import Sample
 from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._learned import LearnedMixing
+from weaksk.mixing._learned import LearnedMixing, normalise
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
 Pilot = Callable[[Sample, MixingModel, Any], Array]
 
 _N_FOLDS = 3
-_N_ROUNDS = 3
+_MAX_ROUNDS = 4
+# The rounds end when one moves less of the mean normalised likelihood row than this.
+_SETTLED = 0.005
 _PILOT_TOL = 1e-3
 _STANDARD_ERRORS = 2.5
 
@@ -38,17 +40,18 @@ def learn_mixing(
     if not sample.weight.all():
         sample = _take(sample, np.flatnonzero(sample.weight))
     mixing = mixing._start(sample.labels, sample.weight)
-    if not mixing._uses_features:
-        return mixing
     folds = _folds(sample, mixing)
-    for step in range(_N_ROUNDS):
+    for step in range(_MAX_ROUNDS):
         proba = np.empty((len(sample.labels), len(sample.labels.classes)))
         for train, test in folds:
             features = _safe_indexing(sample.X, test)
             proba[test] = pilot(_take(sample, train), mixing, features)
         if step == 0 and not _predicts_labels(sample, mixing, proba):
             return mixing._finish(sample.labels, sample.weight, None)
+        before = mixing
         mixing = mixing._learn(sample.labels, sample.weight, proba, first=step == 0)
+        if _change(sample, before, mixing) < _SETTLED:
+            break
     return mixing._finish(sample.labels, sample.weight, proba)
 
 
@@ -80,6 +83,12 @@ def _predicts_labels(sample: Sample, mixing: MixingModel, proba: Array) -> bool:
     products = ((proba - share @ proba) * (credit - share @ credit)).sum(axis=1)
     spread = np.sqrt(sample.weight @ products**2)
     return bool(sample.weight @ products > _STANDARD_ERRORS * spread + 1e-9)
+
+
+def _change(sample: Sample, before: MixingModel, after: MixingModel) -> float:
+    values = sample.labels.block()
+    old, new = (normalise(model._likelihood_rows(values)) for model in (before, after))
+    return float(np.average(np.abs(new - old).sum(axis=1) / 2, weights=sample.weight))
 
 
 def _take(sample: Sample, rows: Array) -> Sample:

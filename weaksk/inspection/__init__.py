@@ -2,6 +2,7 @@
 
 from weaksk.inspection._audit import LabelAudit, audit_labels
 from weaksk.inspection._cooccurrence import CooccurrenceDisplay
+from weaksk.inspection._reliability import ReliabilityDisplay
 from weaksk.inspection._review import review_labels
 from weaksk.inspection._simplex import ExpectedLossDisplay
 
@@ -9,6 +10,7 @@ __all__ = [
     "CooccurrenceDisplay",
     "ExpectedLossDisplay",
     "LabelAudit",
+    "ReliabilityDisplay",
     "audit_labels",
     "review_labels",
 ]

@@ -35,7 +35,8 @@ class Votes:
     def triples(self) -> tuple[Array, Array, Array]:
         """Return the row, the labeller and the class of each vote."""
         rows = np.repeat(np.arange(self.shape[0]), np.diff(self.matrix.indptr))
-        return rows, *np.divmod(self.matrix.indices, self.n_classes)
+        labellers, classes = np.divmod(self.matrix.indices, self.n_classes)
+        return rows, labellers, classes
 
     def counts(self) -> Array:
         """Return each row's number of votes for each class."""

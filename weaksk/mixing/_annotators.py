@@ -19,6 +19,8 @@ from weaksk.mixing._virtual import Encoding
 
 # The log-likelihood by which trusted votes must show a crowd to be mostly wrong.
 _TO_OVERTURN = 10
+# EM ends when a step changes the mean row's posterior by less than this.
+_SETTLED = 1e-4
 
 
 class Annotators(LearnedMixing):
@@ -56,7 +58,8 @@ class Annotators(LearnedMixing):
         The estimated share of each class.
     pooled_confusion_ : ndarray of shape (n_classes, n_classes)
         The mean normalised likelihood row of each class, as a column, over the rows
-        without a trusted vote. Virtual labels are corrected by its inverse.
+        without a trusted vote. Without rules, its inverse makes the virtual labels
+        unbiased.
 
     Examples
     --------
@@ -67,11 +70,14 @@ class Annotators(LearnedMixing):
     >>> model = WeakLogisticRegression(mixing=Annotators()).fit(X, y)
     >>> model.predict([[-2], [2]])
     array([0, 1])
-    >>> model.mixing_.reliability_["accuracy"].idxmin()
+    >>> int(model.mixing_.reliability_["accuracy"].idxmin())
     2
     """
 
     _has_sets = False
+
+    accuracy_: Array
+    confusion_: Array
 
     def __init__(self, trusted: Any = None) -> None:
         self.trusted = trusted
@@ -189,10 +195,6 @@ class Annotators(LearnedMixing):
     def _is_learned(self) -> bool:
         return True
 
-    @property
-    def _uses_features(self) -> bool:
-        return bool(self.n_votes_[self.kinds_ == "worker"].any())
-
     def _start(self, labels: Labels, weight: Array) -> Self:
         votes, model = labels.values, copy.copy(self)
         cast = votes.tally(weight)
@@ -201,10 +203,10 @@ class Annotators(LearnedMixing):
         model.kinds_ = np.where(is_trusted, "trusted", kinds)
         model.n_votes_ = cast.sum(axis=1)
         known = self._trusted_classes(votes)
-        is_known = known.any(axis=1)
+        is_known = known.sum(axis=1) > 0
         shares = normalise(np.where(is_known[:, None], known, votes.counts() + 1e-9))
         best = model._converge(votes, weight, shares, weight)
-        if (weight @ is_known) and model._uses_features:
+        if (weight @ is_known) and model.n_votes_[model.kinds_ == "worker"].any():
             # From the majority, EM cannot find a mistake that most workers share.
             other = model._converge(votes, weight, shares, weight * is_known)
             gain = other._evidence(votes, weight) - best._evidence(votes, weight)
@@ -215,25 +217,39 @@ class Annotators(LearnedMixing):
         self, labels: Labels, weight: Array, proba: Array, *, first: bool
     ) -> Self:
         votes, model = labels.values, copy.copy(self)
+        posterior = proba
         for _ in range(1 if first else N_EM_STEPS):
-            posterior = model._posterior(votes, proba)
+            before, posterior = posterior, model._posterior(votes, proba)
             if first:
                 # A lone vote would only confirm itself, so the classifier judges it.
                 alone = np.diff(votes.matrix.indptr) == 1
                 alone &= ~self._trusted_classes(votes).any(axis=1)
                 posterior[alone] = best_class(proba[alone])
             model._update_workers(votes, weight[:, None] * posterior)
+            if (
+                weight @ np.abs(posterior - before).sum(axis=1)
+                < _SETTLED * weight.sum()
+            ):
+                break
         return model._pool(votes, weight, proba)
 
     def _finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        if proba is None and np.diff(labels.values.matrix.indptr).max() < 2:
+        votes, model = labels.values, copy.copy(self)
+        untrusted = self.n_votes_[self.kinds_ != "trusted"].any()
+        if proba is None and untrusted and np.diff(votes.matrix.indptr).max() < 2:
             warnings.warn(
                 "The labellers' reliability cannot be identified: no row has two "
                 "votes, and the features do not predict the votes, which are taken "
                 "nearly as they are. Have some rows labelled twice.",
                 stacklevel=2,
             )
-        return self
+        # Features must not set a rule's weight in the fit, but they sharpen its rank.
+        posterior = self._posterior(
+            votes, self.class_prior_ if proba is None else proba
+        )
+        shown = _crowd.share_right(votes.tally(weight[:, None] * posterior))
+        model.accuracy_ = np.where(self.kinds_ == "rule", shown, self.accuracy_)
+        return model
 
     def _converge(
         self, votes: Votes, weight: Array, posterior: Array, first_weight: Array
@@ -247,17 +263,18 @@ class Annotators(LearnedMixing):
         mass = first_weight[:, None] * posterior
         for _ in range(N_EM_STEPS):
             model._update_workers(votes, mass)
-            model.confusion_[is_rule], model.accuracy_[is_rule] = _crowd.fit_rules(
-                cast[is_rule], accuracy, sizes
-            )
+            model.confusion_[is_rule] = _crowd.fit_rules(cast[is_rule], accuracy, sizes)
             rows = model._log_likelihood(votes)
-            mass = weight[:, None] * softmax(rows + np.log(model.class_prior_))
             if is_rule.any():
                 judged = _crowd.judge_rules(votes, weight, rows, model.confusion_)
                 accuracy = judged[is_rule]
-                # Equal priors and half steps keep a class from swallowing the rest.
-                sizes = (sizes + weight @ softmax(rows) + 1) / 2
-                mass = weight[:, None] * softmax(rows)
+            else:
+                # With rules, priors stay equal: one class would swallow the rest.
+                rows += np.log(model.class_prior_)
+            before, mass = mass, weight[:, None] * softmax(rows)
+            sizes = (sizes + mass.sum(axis=0) + 1) / 2  # full steps would oscillate
+            if np.abs(mass - before).sum() < _SETTLED * weight.sum():
+                break
         return model
 
     def _update_workers(self, votes: Votes, mass: Array) -> None:
@@ -291,6 +308,9 @@ class Annotators(LearnedMixing):
                 'Votes have one kind of virtual label: leave virtual_labels="auto".'
             )
         inverse = np.linalg.pinv(self.pooled_confusion_).T
+        if (self.kinds_ == "rule").any():
+            # A rule's mistakes depend on the features, so no one matrix undoes them.
+            inverse = np.eye(len(inverse))
 
         def encode(values: Votes) -> Array:
             known = self._trusted_classes(values)

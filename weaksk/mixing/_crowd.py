@@ -34,15 +34,20 @@ def find_rules(cast: Array) -> Array:
     return (n_named == 1) & (cast @ np.log(shares) < np.log(_RULE_LEVEL))
 
 
+def share_right(counts: Array, prior: float | Array = PRIOR_ACCURACY) -> Array:
+    """Return the accuracy that (seen, true) counts show, drawn towards a prior."""
+    hits, totals = counts.trace(axis1=-2, axis2=-1), counts.sum(axis=(-2, -1))
+    return _shrink(hits, totals, prior, _WORKER_PRIOR)
+
+
 def fit_workers(counts: Array) -> tuple[Array, Array]:
-    """Return confusion matrices and accuracies, from counts laid out like the former."""
+    """Return confusion matrices and accuracies, from (worker, seen, true) counts."""
     identity = np.eye(counts.shape[1])
     pooled = counts.sum(axis=0)
-    overall = _shrink(pooled.trace(), pooled.sum(), PRIOR_ACCURACY, _WORKER_PRIOR)
+    overall = share_right(pooled)
     by_class = _shrink(pooled.diagonal(), pooled.sum(axis=0), overall, _CROWD_PRIOR)
     mistakes = normalise((pooled + _CROWD_PRIOR / len(pooled)) * (1 - identity), 0)
-    hits, totals = counts.trace(axis1=1, axis2=2), counts.sum(axis=(1, 2))
-    accuracy = _shrink(hits, totals, overall, _WORKER_PRIOR)
+    accuracy = share_right(counts, overall)
     odds = logit(by_class) + logit(accuracy)[:, None, None] - logit(overall)
     expected = expit(odds) * identity + expit(-odds) * mistakes
     return normalise(counts + _WORKER_PRIOR * expected), accuracy
@@ -70,8 +75,8 @@ def judge_rules(
     return _shrink(hits, totals, PRIOR_ACCURACY, _RULE_PRIOR)
 
 
-def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> tuple[Array, Array]:
-    """Return how often rules fire on each class, and the accuracy that implies.
+def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> Array:
+    """Return how often rules of a given accuracy fire on each class.
 
     A rule has one rate on its own class and one on the others. ``sizes`` is the
     weight of each class.
@@ -83,7 +88,7 @@ def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> tuple[Array, Array]
     false_rate = np.minimum((1 - accuracy) * fired / rest, hit_rate)
     marks = cast > 0
     rates = np.where(marks, hit_rate[:, None], false_rate[:, None])
-    return marks[:, :, None] * rates[:, None, :], accuracy
+    return marks[:, :, None] * rates[:, None, :]
 
 
 def _shrink(hits: Array, totals: Array, prior: float | Array, strength: float) -> Array:

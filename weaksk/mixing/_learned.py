@@ -18,11 +18,6 @@ class LearnedMixing(MixingModel):
     ``proba`` holds class probabilities from a classifier that has not seen the row.
     """
 
-    @property
-    def _uses_features(self) -> bool:
-        """Whether a classifier can add to what ``_start`` has found."""
-        return True
-
     def _start(self, labels: Labels, weight: Array) -> Self:
         """Estimate what the labels alone tell."""
         return self
@@ -34,7 +29,7 @@ class LearnedMixing(MixingModel):
         raise NotImplementedError
 
     def _finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        """Warn of what is not identified; no ``proba`` if the features were no help."""
+        """Conclude, and warn if need be; no ``proba`` if features were no help."""
         raise NotImplementedError
 
 

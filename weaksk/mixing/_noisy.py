@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,20 @@ from scipy import sparse
 
 from weaksk._utils import Array, name_some, safe_log
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import per_class, require_labels
+from weaksk.mixing._base import class_positions, has_names, per_class
 from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class, normalise
 from weaksk.mixing._validation import check_mixing_matrix
 
 # Each class is credited with this many right labels, so that of the matrices that
 # explain the labels about equally well, the one with the least noise is chosen.
-_RIGHT_LABELS = 10
+_RIGHT_LABELS = 5
 # By how much a class must get its own label more often than any other.
 _MIN_LEAD = 0.1
+
+_NEEDS_CLASSIFIER = (
+    "The noise cannot be estimated from labels alone. State rate= or transition=, or "
+    "use the mixing_ of a fitted estimator."
+)
 
 
 class NoisyLabels(LearnedMixing):
@@ -36,6 +41,7 @@ class NoisyLabels(LearnedMixing):
         the other classes.
     transition : array-like of shape (n_classes, n_classes), default=None
         ``transition[seen, true]``, in place of ``rate``. Each column sums to 1.
+        A DataFrame is matched by class name.
 
     Attributes
     ----------
@@ -70,15 +76,31 @@ class NoisyLabels(LearnedMixing):
                 M, name="The transition matrix", classes=labels.classes
             )
         elif self.transition is not None:
+            columns = getattr(self.transition, "columns", None)
+            true = class_positions(columns, "transition", labels)
             M = check_mixing_matrix(
-                self.transition, name="transition", classes=labels.given_classes
+                self.transition,
+                name="transition",
+                classes=labels.classes[np.argsort(true)],
             )
             if M.shape != identity.shape:
                 raise ValueError(f"transition must be square; got shape {M.shape}.")
-            self.transition_ = M[np.ix_(labels.order, labels.order)]
+            rows = getattr(self.transition, "index", None)
+            seen = (
+                class_positions(rows, "transition", labels) if has_names(rows) else true
+            )
+            self.transition_ = M[np.ix_(seen, true)]
+        elif size_counts is None:
+            raise ValueError(_NEEDS_CLASSIFIER)
         else:
-            require_labels(size_counts, "The noise rate")
             self.transition_ = identity
+
+    def _prepare(
+        self, y: Any, classes: Any = None, weight: Array | None = None
+    ) -> tuple[Self, Labels]:
+        if self._is_learned and not hasattr(self, "classes_"):
+            raise ValueError(_NEEDS_CLASSIFIER)
+        return super()._prepare(y, classes, weight)
 
     def _learn(
         self, labels: Labels, weight: Array, proba: Array, *, first: bool
@@ -95,7 +117,9 @@ class NoisyLabels(LearnedMixing):
             return model
         for _ in range(N_EM_STEPS):
             posterior = normalise(proba * model.transition_[seen] + 1e-300)
-            model.transition_ = normalise(by_label @ posterior + prior, axis=0)
+            counts = by_label @ posterior + prior
+            model.transition_ = normalise(counts, axis=0)
+        model.transition_ = _pool_rates(counts)
         return model
 
     def _finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
@@ -127,3 +151,16 @@ class NoisyLabels(LearnedMixing):
 
     def _table(self) -> tuple[Array, Array]:
         return self.transition_, np.eye(len(self.classes_), dtype=bool)
+
+
+def _pool_rates(counts: Array) -> Array:
+    """Return the transition matrix, with the classes' noise rates drawn together.
+
+    This is the James-Stein estimate: it removes the part of their spread that
+    sampling explains, and does nothing with fewer than four classes.
+    """
+    totals, wrong = counts.sum(axis=0), counts - np.diag(counts.diagonal())
+    rates, mean = wrong.sum(axis=0) / totals, wrong.sum() / totals.sum()
+    spread = totals @ (rates - mean) ** 2 / (mean * (1 - mean))
+    rates += (mean - rates) * np.clip((len(counts) - 3) / max(spread, 1e-12), 0, 1)
+    return normalise(wrong, axis=0) * rates + np.diag(1 - rates)

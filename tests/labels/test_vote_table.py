@@ -1,0 +1,129 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV
+
+from tests.common import blobs
+from weaksk import WeakLogisticRegression, vote_table
+from weaksk.labels._votes import read_votes
+from weaksk.mixing import Annotators
+
+LONG = pd.DataFrame(
+    {
+        "clip": ["b", "a", "b", "c"],
+        "who": ["w2", "w2", "w1", "w3"],
+        "genre": ["pop", "jazz", "jazz", None],
+    }
+)
+ROLES = {"item": "clip", "annotator": "who", "label": "genre"}
+
+
+def cells(table):
+    return table.to_numpy().tolist()
+
+
+def test_a_long_table_follows_the_index_and_keeps_idle_rows_and_labellers():
+    before = LONG.copy()
+    table = vote_table(LONG, **ROLES, index=["a", "d", "b"])
+    assert table.index.tolist() == ["a", "d", "b"]
+    assert table.columns.tolist() == ["w1", "w2", "w3"]
+    assert cells(table) == [["", "jazz", ""], ["", "", ""], ["jazz", "pop", ""]]
+    assert vote_table(LONG, **ROLES).index.tolist() == ["b", "a", "c"]
+    assert_frame_equal(LONG, before)
+
+
+def test_wide_long_and_polars_tables_agree():
+    wide = LONG.pivot(index="clip", columns="who", values="genre")
+    index = ["c", "a", "b"]
+    expected = vote_table(LONG, **ROLES, index=index)
+    assert_frame_equal(vote_table(wide, index=index), expected)
+    assert_frame_equal(
+        vote_table(wide.reset_index(), item="clip", index=index), expected
+    )
+    assert_frame_equal(vote_table(expected), expected)
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({**LONG.to_dict("list"), "genre": [2, 1, 1, None]})
+    assert cells(vote_table(frame, **ROLES)) == [[1, 2, -1], [-1, 1, -1], [-1] * 3]
+
+
+@pytest.mark.parametrize(
+    ("marker", "missing"),
+    [
+        (np.nan, None),
+        (None, None),
+        (pd.NA, None),
+        (" ", None),
+        (9, 9),
+        ("?", ["?", "-"]),
+    ],
+)
+def test_any_marker_of_a_missing_vote(marker, missing):
+    table = vote_table([[0, marker], [marker, 300]], missing=missing)
+    assert cells(table) == [[0, -1], [-1, 300]]
+
+
+def test_minus_one_stays_a_class_unless_it_is_called_missing():
+    table = vote_table([[-1, 1], [np.nan, -1]])
+    labels = read_votes(table)
+    assert labels.classes.tolist() == [-1, 1]
+    assert_array_equal(labels.values.counts(), [[1, 1], [1, 0]])
+    with pytest.warns(UserWarning, match="missing=-1"):
+        vote_table([[-1, 1], [0, -1]])
+
+
+def test_a_file_with_spaces_a_mark_and_float_ids():
+    text = "\ufeffclip, who ,genre\n1, ann,3\n2,ann ,4.0\n,,\n1,bo,\n2,bo, 3\n"
+    table = vote_table(pd.read_csv(io.StringIO(text)), **ROLES, index=["2", "1"])
+    assert table.columns.tolist() == ["ann", "bo"]
+    assert cells(table) == [[4, 3], [3, -1]]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (pd.concat([LONG, LONG[:1]]), ROLES, r"Repeated votes.*\('b', 'w2'\)"),
+        (LONG, {**ROLES, "index": ["a"]}, "unknown items: 'b'"),
+        (LONG, {**ROLES, "index": list("abb")}, "'b' more than once"),
+        (LONG, {**ROLES, "index": LONG}, "pass X.index"),
+        (LONG, {**ROLES, "label": "style"}, "label='style'.*'genre'"),
+        (LONG, {**ROLES, "label": "who"}, "different columns"),
+        (LONG, {"label": "genre"}, "both annotator= and label="),
+        (LONG.assign(clip=[None, *"abc"]), ROLES, "Rows 0 .* name no item"),
+        (LONG.assign(who=[None, *"abc"]), ROLES, "'b' names no labeller"),
+        (LONG.assign(genre=["pop", "Pop", "a", "b"]), ROLES, "differ only in case"),
+        (LONG.assign(genre=0.5), ROLES, "continuous"),
+        (LONG.assign(genre=[["a"]] * 4), ROLES, "lists or sets"),
+        (pd.DataFrame([[0, 1]], columns=["a", "a "]), {}, "more than one column"),
+        (sparse.csr_array(np.eye(2)), {}, "sparse"),
+        (np.zeros((2, 2, 2)), {}, "table of votes"),
+    ],
+)
+def test_bad_tables(table, options, message):
+    with pytest.raises(ValueError, match=message):
+        vote_table(table, **options)
+
+
+def test_a_column_of_ids_read_as_a_labeller_warns():
+    with pytest.warns(UserWarning, match="'id' is read as a labeller"):
+        vote_table({"id": range(100, 130), "a": [0, 1] * 15, "b": [1, 0] * 15})
+
+
+@pytest.mark.parametrize("n_labellers", [1, 4])
+@pytest.mark.parametrize(
+    "classes", [["b", "a", "é"], [7, 0, 300], [0, 1], [-1, 1], [False, True]], ids=str
+)
+def test_the_table_gets_through_a_plain_grid_search(classes, n_labellers):
+    X, _, y = blobs(n_classes=len(classes))
+    truth = np.array(classes, dtype=object)[y]
+    silent = np.random.default_rng(0).random((len(y), n_labellers)) < 0.3
+    table = vote_table(np.where(silent, None, truth[:, None]))
+    model = WeakLogisticRegression(mixing=Annotators())
+    search = GridSearchCV(model, {"C": [0.1, 1]}, cv=3, error_score="raise")
+    search.fit(X, table)
+    assert search.classes_.tolist() == sorted(classes)
+    assert np.mean(search.predict(X) == truth) > 0.9

@@ -1,0 +1,187 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.common import blobs
+from weaksk import WeakLinearClassifier, WeakLogisticRegression
+from weaksk.mixing import Annotators
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def crowd(y, accuracies, share=0.5, seed=0):
+    """Workers who see a share of the rows, and whose mistakes name the next class."""
+    rng = np.random.default_rng(seed)
+    shape = len(y), len(accuracies)
+    votes = (y[:, None] + (rng.random(shape) > accuracies)) % (y.max() + 1)
+    return np.where(rng.random(shape) < share, votes, -1)
+
+
+def rule(y, target, on_target, elsewhere, seed):
+    rate = np.where(y == target, on_target, elsewhere)
+    return np.where(np.random.default_rng(seed).random(len(y)) < rate, target, -1)
+
+
+def learn(X, votes, trusted=None, **options):
+    return WeakLogisticRegression(mixing=Annotators(trusted), **options).fit(X, votes)
+
+
+def accuracy(model, X, y):
+    return np.mean(model.predict(X) == y)
+
+
+@pytest.mark.parametrize(("share", "spread"), [(0.7, 1), (0.15, 3)])
+def test_confusion_matrices_are_recovered(share, spread):
+    X, _, y = blobs(round(2500 / share), spread=spread)
+    truth = np.array([0.95, 0.8, 0.7, 0.55, 0.3])
+    mixing = learn(X, crowd(y, truth, share)).mixing_
+    expected = [a * np.eye(3) + (1 - a) * np.roll(np.eye(3), 1, 0) for a in truth]
+    assert_allclose(mixing.confusion_, expected, atol=0.06)
+    assert_allclose(mixing.reliability_["accuracy"], truth, atol=0.03)
+    assert set(mixing.kinds_) == {"worker"}
+
+
+def test_a_single_labeller_is_judged_by_the_features():
+    X, _, y = blobs(2000)
+    model = learn(X, crowd(y, [0.7], share=1))
+    assert model.mixing_.accuracy_ == pytest.approx([0.7], abs=0.04)
+
+
+def test_likelihood_and_score_by_hand():
+    X, _, y = blobs(300)
+    model = learn(X, crowd(y, [0.9, 0.8, 0.7]))
+    T = model.mixing_.confusion_
+    votes = np.array([[0, 0, 2], [-1, 1, -1], [-1, -1, -1]])
+    expected = [T[0, 0] * T[1, 0] * T[2, 2], T[1, 1], np.ones(3)]
+    assert_allclose(model.mixing_.likelihood(votes), expected)
+    assert model.score(9 * np.eye(3, 4), votes) == pytest.approx((2 / 3 + 1) / 2)
+
+
+def test_idle_labellers_rows_without_votes_and_three_bad_votes_do_no_harm():
+    X, _, y = blobs(600)
+    votes = crowd(y, [0.8, 0.8, 0.8])
+    few = np.full((600, 2), -1)
+    few[np.flatnonzero(y == 0)[:3], 0] = 2
+    voted = (np.c_[votes, few] >= 0).any(axis=1)
+    plain, model = learn(X[voted], votes[voted]), learn(X, np.c_[votes, few])
+    assert np.mean(model.predict(X) == plain.predict(X)) > 0.99
+    table = model.mixing_.reliability_
+    assert table["votes"].tolist()[3:] == [3, 0]
+    assert set(table["kind"]) == {"worker"}
+    assert 0.3 < table["accuracy"][3] < table["accuracy"][4]
+
+
+def test_which_rows_a_worker_skips_says_nothing():
+    X, _, y = blobs(900)
+    votes = crowd(y, [0.8, 0.8, 0.8], share=0.9)
+    votes[y == 0, 0] = -1
+    model = learn(X, votes)
+    assert_allclose(
+        model.mixing_.likelihood([[-1, 1, -1]])[0], model.mixing_.confusion_[1, 1]
+    )
+    assert accuracy(model, X, y) > 0.93
+
+
+def test_rules_are_told_from_workers_and_a_bad_one_is_found_out():
+    X, _, y = blobs(2000)
+    rules = [rule(y, k % 3, 0.4, 0.02, seed=k + 1) for k in range(6)]
+    votes = np.column_stack([*rules, rule(y, 0, 0.7, 0.7, 9), crowd(y, [0.8], 0.1)])
+    model = learn(X, votes)
+    table = model.mixing_.reliability_
+    assert table["kind"].tolist() == ["rule"] * 7 + ["worker"]
+    right = (votes == y[:, None]).sum(axis=0) / (votes >= 0).sum(axis=0)
+    assert_allclose(table["accuracy"], right, atol=0.1)
+    assert accuracy(model, X, y) > 0.93
+
+
+def test_rules_for_one_class_speak_by_their_silence():
+    X, _, y = blobs(1000, n_classes=2)
+    votes = np.column_stack([rule(y, 1, 0.4, 0.02, seed) for seed in (1, 2, 3)])
+    assert accuracy(learn(X, votes, classes=[0, 1]), X, y) > 0.93
+    with pytest.raises(ValueError, match="classes="):
+        learn(X, votes)
+
+
+@pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_trusted_votes_correct_a_crowd_that_is_mostly_wrong(n_classes, family):
+    X, _, y = blobs(900, n_classes)
+    votes = pd.DataFrame(crowd(y, [0.15, 0.2, 0.25], 0.8), columns=list("abc"))
+    assert accuracy(learn(X, votes), X, y) < 0.2
+    votes["expert"] = np.where(np.arange(900) < 45, y, -1)
+    model = family(mixing=Annotators("expert")).fit(X, votes)
+    assert accuracy(model, X, y) > 0.93
+    assert_array_equal(model.disambiguate(-X, votes)[:45], np.eye(n_classes)[y[:45]])
+    assert_array_equal(model.mixing_.confusion_[3], np.eye(n_classes))
+
+
+def test_one_trusted_vote_does_not_swap_the_classes():
+    X, _, y = blobs(400, n_classes=2)
+    votes = np.c_[crowd(y, [0.8] * 3, 1), np.full(400, -1)]
+    votes[0] = [1 - y[0]] * 3 + [y[0]]
+    assert accuracy(learn(X, votes, trusted=3), X, y) > 0.95
+
+
+def test_virtual_labels_are_unbiased():
+    X, _, y = blobs(6000)
+    votes = crowd(y, [0.75, 0.7, 0.6])
+    voted = (votes >= 0).any(axis=1)
+    virtual = learn(X, votes).mixing_.virtual_labels(votes)
+    means = [virtual[voted & (y == k)].mean(axis=0) for k in range(3)]
+    assert_allclose(means, np.eye(3), atol=0.05)
+
+
+def test_later_tables_are_matched_by_name_and_may_have_new_labellers():
+    X, _, y = blobs(300)
+    votes = pd.DataFrame(crowd(y, [0.9, 0.7, 0.6]), columns=list("abc"))
+    model = pickle.loads(pickle.dumps(learn(X, votes)))
+    expected = model.disambiguate(X, votes)
+    assert_allclose(model.disambiguate(X, votes[list("cab")].assign(d=-1)), expected)
+    assert_allclose(model.disambiguate(X, votes.to_numpy()), expected)
+    stranger = model.mixing_.likelihood(pd.DataFrame({"d": [0, 1, 2]}))
+    assert_allclose(stranger.diagonal(), 0.73, atol=0.12)
+    with pytest.raises(ValueError, match="2 unnamed columns for 3 labellers"):
+        model.score(X, votes.to_numpy()[:, :2])
+
+
+def test_lone_votes_and_useless_features_warn():
+    rng = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="cannot be identified"):
+        learn(rng.normal(size=(300, 3)), rng.integers(3, size=(300, 1)))
+
+
+def test_memory_follows_the_votes():
+    n_rows, n_labellers, n_classes = 4000, 500, 10
+    X, _, y = blobs(n_rows, n_classes, 10)
+    votes = crowd(y, [0.8] * n_labellers, 2 / n_labellers).astype(np.int8)
+    tracemalloc.start()
+    learn(X, votes)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < n_rows * n_labellers * n_classes  # a byte for each would be more
+
+
+@pytest.mark.parametrize(
+    ("votes", "options", "message"),
+    [
+        ([[0, 0], [1, 1]], {"trusted": "expert"}, "trusted names 'expert'"),
+        ([[0, 0], [1, 0]], {"trusted": [0, 1]}, "disagree in row 1"),
+        ([[0, 5], [1, 1]], {"classes": [0, 1]}, "not in classes: '5'"),
+        ([[0.2, 0.8], [1, 0]], {}, "continuous"),
+        ([[-1, -1], [-1, -1]], {"classes": [0, 1]}, "no informative row"),
+        ([[0, 1]], {}, "inconsistent numbers"),
+        (pd.DataFrame([[0, 1], [1, 0]], columns=["a", "a"]), {}, "more than one"),
+    ],
+)
+def test_bad_input(votes, options, message):
+    with pytest.raises(ValueError, match=message):
+        learn([[0], [1]], votes, **options)
+
+
+def test_there_is_no_one_matrix():
+    with pytest.raises(ValueError, match="confusion_"):
+        Annotators().to_matrix(3)

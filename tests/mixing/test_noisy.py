@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_moons
+
+from tests.common import blobs
+from weaksk import WeakKernelLogisticRegression, WeakLogisticRegression
+from weaksk.mixing import NoisyLabels
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def corrupt(y, transition, seed=0):
+    draws = np.random.default_rng(seed).random(len(y))
+    return (draws > np.cumsum(transition, axis=0)[:, y]).sum(axis=0)
+
+
+def to_next_class(rates):
+    return np.diag(1 - np.array(rates)) + np.roll(np.diag(rates), 1, axis=0)
+
+
+def learn(X, y, **options):
+    return WeakLogisticRegression(mixing=NoisyLabels(), **options).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "rates", [[0.3] * 5, [0, 0.1, 0.2, 0.35, 0], [0.0] * 3, [0.05, 0.35]], ids=str
+)
+def test_the_transition_matrix_is_recovered(rates):
+    X, _, y = blobs(4000, len(rates), 6)
+    transition = to_next_class(rates)
+    model = learn(X, corrupt(y, transition))
+    assert_allclose(model.mixing_.transition_, transition, atol=0.05)
+    assert model.score(X, y) > WeakLogisticRegression().fit(X, y).score(X, y) - 0.015
+
+
+def test_a_model_that_can_memorise_its_labels_still_finds_the_noise():
+    X, y = make_moons(500, noise=0.1, random_state=0)
+    transition = to_next_class([0.3, 0.1])
+    model = WeakKernelLogisticRegression(mixing=NoisyLabels(), gamma=30, C=30)
+    model.fit(X, corrupt(y, transition))
+    assert_allclose(model.mixing_.transition_, transition, atol=0.1)
+
+
+def test_rows_that_repeat_with_different_labels():
+    y = np.arange(3000) % 3
+    transition = to_next_class([0.3, 0.2, 0.1])
+    model = learn(np.eye(3)[y], corrupt(y, transition))
+    assert_array_equal(model.predict(np.eye(3)), [0, 1, 2])
+
+
+def test_useless_features_warn_and_leave_the_labels_as_they_are():
+    rng = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="cannot be identified: the features"):
+        model = learn(rng.normal(size=(600, 4)), rng.integers(3, size=600))
+    assert_array_equal(model.mixing_.transition_, np.eye(3))
+
+
+def test_a_class_that_is_mislabelled_half_the_time_warns():
+    X, _, y = blobs(3000)
+    with pytest.warns(UserWarning, match="cannot be identified: class 0 "):
+        learn(X, corrupt(y, to_next_class([0.48, 0, 0])))
+
+
+def test_missing_labels_and_an_absent_class():
+    X, _, y = blobs(900)
+    Z = np.eye(4)[corrupt(y, to_next_class([0.2] * 3))]
+    Z[::3] = 1
+    kept = np.arange(900) % 3 > 0
+    model = learn(X, Z)
+    assert_allclose(
+        model.mixing_.transition_, learn(X[kept], Z[kept]).mixing_.transition_
+    )
+    assert model.score(X, y) > 0.93
+
+
+def test_a_labelled_transition_is_matched_by_name():
+    frame = pd.DataFrame([[0.3, 0.9], [0.7, 0.1]], ["a", "b"], ["b", "a"])
+    model = WeakLogisticRegression(mixing=NoisyLabels(transition=frame))
+    model.fit([[0], [1], [2], [3]], list("abab"))
+    assert_allclose(model.mixing_.transition_, [[0.9, 0.3], [0.1, 0.7]])
+
+
+def test_unknown_rates_need_a_classifier():
+    with pytest.raises(ValueError, match="from labels alone"):
+        NoisyLabels().likelihood(np.eye(3))
+    with pytest.raises(ValueError, match="from labels alone"):
+        NoisyLabels().sample([0, 1], 2)
