@@ -178,6 +178,13 @@ def test_interval_covers_at_its_level(mixing):
     assert 0.92 <= np.mean(covered) <= 0.98
 
 
+@pytest.mark.parametrize("mixing", [Independent(), QuasiIndependent()], ids=repr)
+def test_missing_labels_do_not_reach_the_estimate_through_a_rate(mixing):
+    more = np.vstack([Z, np.ones((60, 3))])
+    result = unbiased_accuracy(more, np.r_[y, y], mixing=mixing)
+    assert result == pytest.approx(unbiased_accuracy(Z, y))
+
+
 def test_bounds_are_the_extremes_over_all_possible_truths():
     predicted = proba[:9].argmax(axis=1)
     truths = itertools.product(*map(np.flatnonzero, Z[:9]))
@@ -202,6 +209,11 @@ def test_a_class_that_is_only_predicted_is_a_miss():
 def test_unknown_noise_is_not_taken_for_none():
     with pytest.raises(ValueError, match="mixing_ of a fitted"):
         unbiased_accuracy(y, y, mixing=NoisyLabels())
+
+
+def test_learned_rates_come_with_a_warning():
+    with pytest.warns(UserWarning, match="leaves out their error"):
+        unbiased_accuracy(np.column_stack([y, y, y[::-1]]), y, mixing=Annotators())
 
 
 def test_confidence_is_a_probability():

@@ -94,6 +94,7 @@ votes = np.column_stack(
     ],
 )
 @pytest.mark.filterwarnings("ignore:The transition matrix cannot be identified")
+@pytest.mark.filterwarnings("ignore:The rates of")
 def test_other_kinds_of_label_prefer_the_better_model(labels, mixing, own):
     names = list(BY_HAND)[: 3 if isinstance(mixing, Likelihoods) else 5]
     scoring = {name: get_scorer(name, own) for name in names}

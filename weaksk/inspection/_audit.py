@@ -88,7 +88,7 @@ class LabelAudit:
 
     def _describe_test(self) -> str:
         if np.isnan(self.pvalue):
-            return "not tested, as there is no set of several candidates"
+            return "not tested; it needs candidate sets of several classes"
         verdict = "rejected" if self.pvalue <= _LEVEL else "not rejected"
         return f"{verdict} (p = {self.pvalue:.2g})"
 

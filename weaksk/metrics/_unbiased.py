@@ -1,5 +1,6 @@
 """Scores whose expectation is that of the score on the true classes."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from weaksk.metrics._inputs import (
     read_predicted,
     read_proba,
 )
+from weaksk.mixing import Independent
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import Unstated, as_mixing
 from weaksk.mixing._virtual import quasi_independent
@@ -81,6 +83,12 @@ def unbiased_accuracy(
         raise ValueError(f"confidence must lie between 0 and 1; got {confidence!r}.")
     labels, predicted = read_predicted(y, y_pred, as_mixing(mixing), classes)
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
+    if model._is_learned:
+        warnings.warn(
+            f"The rates of {model!r} are learned, and the interval leaves out their "
+            "error, which can be many times its width. Take the estimate as rough.",
+            stacklevel=2,
+        )
     encode, weight = _unbiased_labels(model, labels, weight)
 
     def outcomes(values: Matrix, columns: Array) -> Array:
@@ -158,6 +166,13 @@ def virtual_brier(
     return float(share @ map_rows(losses, labels.take(scored), proba[scored]))
 
 
+def _needs_no_rates(model: MixingModel) -> bool:
+    """Whether to use the quasi-independent label, and so avoid an estimated rate."""
+    if isinstance(model, Independent):
+        return model.beta is None and bool(np.all(np.asarray(model.alpha) == 1))
+    return isinstance(model, Unstated)
+
+
 def _unbiased_labels(
     model: MixingModel, labels: Labels, weight: Array
 ) -> tuple[Callable[[Matrix], Array], Array]:
@@ -166,7 +181,7 @@ def _unbiased_labels(
     Where rows go unlabelled regardless of their class, they are left out and the
     other rows' labels corrected for it, which removes noise and adds no bias.
     """
-    if isinstance(model, Unstated):
+    if _needs_no_rates(model):
         return quasi_independent, informative_weight(model, labels, weight)
     encoding = model._encoding("auto")
     encode = encoding.encode
