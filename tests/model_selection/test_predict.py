@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
@@ -60,6 +61,12 @@ def test_precomputed_kernel_and_groups():
         for kernel, data in (("precomputed", X @ X.T), ("linear", X))
     )
     assert_allclose(given, named, atol=0.01)
+
+
+def test_metadata_routing_changes_nothing():
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = cross_val_predict(WeakLogisticRegression(), X, Z)
+    assert_array_equal(routed, cross_val_predict(WeakLogisticRegression(), X, Z))
 
 
 def test_bad_arguments():

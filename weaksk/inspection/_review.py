@@ -90,7 +90,7 @@ def review_labels(
             "WeakLogisticRegression, or a loss that gives probabilities."
         )
     labels = read_for(estimator, X, y)
-    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params}
+    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params or {}}
     parts = []
     for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
         proba = widen(fitted.predict_proba(X_test), fitted.classes_, labels.classes)

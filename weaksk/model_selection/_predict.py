@@ -77,7 +77,7 @@ def cross_val_predict(
             f"method must be one of {_METHODS} that the estimator has; got {method!r}."
         )
     labels = read_for(estimator, X, y)
-    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params}
+    options = {"n_jobs": n_jobs, "verbose": verbose, "params": params or {}}
     outputs, tests = [], []
     for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
         output = getattr(fitted, method)(X_test)

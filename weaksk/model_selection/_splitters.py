@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -51,7 +50,7 @@ class WeakStratifiedKFold(model_selection.BaseCrossValidator):
         random_state: Any = None,
         mixing: MixingModel | None = None,
     ) -> None:
-        if not isinstance(n_splits, Integral) or int(n_splits) < 2:
+        if not isinstance(n_splits, int | np.integer) or n_splits < 2:
             raise ValueError(f"n_splits must be an integer from 2; got {n_splits!r}.")
         if not shuffle and random_state is not None:
             raise ValueError("random_state has no effect unless you set shuffle=True.")
@@ -85,7 +84,7 @@ class WeakStratifiedKFold(model_selection.BaseCrossValidator):
                 stacklevel=2,
             )
         rng = check_random_state(self.random_state) if self.shuffle else None
-        folds = assign_folds(_strata(X, y, self.mixing), int(self.n_splits), rng)
+        folds = assign_folds(_strata(X, y, self.mixing), self.n_splits, rng)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
