@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from weaksk._solvers._hessian import Preconditioner
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import Metric, Preconditioner
+from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
 
@@ -21,9 +22,8 @@ _BOTTOMLESS = 1e6
 
 
 def lbfgs(
-    objective: Objective,
-    start: Array,
     metric: Metric,
+    start: Array,
     *,
     tol: float,
     max_iter: int,
@@ -34,17 +34,17 @@ def lbfgs(
     That length does not depend on the scale of the features, and half its square
     is the fall in the objective still to be expected.
     """
-    x = start
+    objective, x = metric.objective, start
     value, gradient = objective(x)
     floor = -_BOTTOMLESS * (1 + abs(value))
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
     falls: list[float] = []
     scale = 1.0
-    precondition = metric.initial(objective)
-    refresh = interval = metric.interval(objective)
+    precondition = metric.preconditioner(None)
+    refresh = interval = metric.interval
     for n_iter in range(max_iter + 1):
         if n_iter >= refresh and not _ends_within(interval, falls, tol**2):
-            precondition, scale = metric.measured(objective, x), 1.0
+            precondition, scale = metric.preconditioner(x), 1.0
             refresh = n_iter + max(interval, n_iter)
         direction = -_inverse_hessian(gradient, pairs, precondition, scale)
         slope = float(np.vdot(gradient, direction))

@@ -1,77 +1,122 @@
-"""Moments of the features: plain, and weighted by the curvature of the loss."""
+"""Passes that measure moments of the features: plain, or weighted by curvature.
+
+Where a pass uses only some rows, it picks them by their position in the whole data,
+so that the result does not depend on how the rows are cut into blocks.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from weaksk._solvers._hessian import Diagonals, Grams, Hessian
 from weaksk._solvers._objective import Objective, class_scores, linear_scores
 from weaksk._solvers._rows import Block, Terms
 from weaksk._utils import Array, Matrix, dense
 from weaksk.losses._base import Loss
 
+# Rows picked for a measured Gram matrix: so many per feature, and at least so many.
+PICKS = 8
+_MIN_PICKS = 200
+# Sums of fewer multiplications than this use every row.
+_CHEAP = 1e7
+# The multiples of this number, modulo 1, are spread evenly without a period.
+_GOLDEN = (5**0.5 - 1) / 2
+# The picked rows held at one time have about this many numbers.
+_HELD_CELLS = 2**22
 
-@dataclass(frozen=True)
-class Moments:
-    """Weighted means of x, of its squares and of [x, 1] [x, 1]'."""
 
-    first: Array
-    second: Array
-    gram: Array | None
-    """None where the features are too many."""
+def plain_moments(objective: Objective, full: bool) -> Hessian:
+    """Return the weighted means, as the Hessian that a curvature of 1 would give."""
+    with np.errstate(all="ignore"):
+        moments = _plain_moments(objective, full)
+    if not np.abs(moments.array).max() < np.finfo(objective.dtype).max ** 0.6:
+        raise ValueError("The features are too large to square safely. Scale them.")
+    return moments
 
 
-def plain_moments(objective: Objective) -> Moments:
-    """Take the moments in one pass."""
+def _plain_moments(objective: Objective, full: bool) -> Hessian:
     problem = objective.problem
     n_rows, n_features = problem.rows.shape
-    limit = 500 if problem.rows.is_sparse else np.clip(2 * n_rows, 500, 4096)
-    if n_features > limit:
-        stride = 0
-    elif n_rows * n_features**2 < 1e8:
-        stride = 1
-    else:
-        # As many rows as cost three passes, but enough for a steady estimate.
-        by_cost = n_features // (16 * problem.n_scores)
-        stride = max(1, min(by_cost, n_rows // (4 * n_features)))
-    first, second, *gram = objective.sum(partial(_plain_terms, stride))
-    first, second = first / problem.total_weight, second / problem.total_weight
-    if not gram or not gram[0][-1, -1]:
-        return Moments(first, second, None)
-    matrix = gram[0] / gram[0][-1, -1]
-    if stride > 1:
-        # A rare feature may be absent from the rows that were used.
-        missed = second - first**2 - 2 * (matrix.diagonal() - matrix[-1] ** 2)[:-1]
-        matrix[np.diag_indices(n_features)] += np.maximum(missed, 0)
-    return Moments(first, second, matrix)
+    # As many rows as cost three passes, but enough for a steady estimate.
+    stride = min(n_features // (16 * problem.n_scores), n_rows // (4 * n_features))
+    if full and (stride <= 1 or n_rows * n_features**2 < 10 * _CHEAP):
+        return Grams(
+            objective.sum(partial(_gram_terms, 1))[0][None] / problem.total_weight
+        )
+    moments = objective.sum(_plain_terms)[0] / problem.total_weight
+    gram = objective.sum(partial(_gram_terms, stride))[0] if full else np.zeros((1, 1))
+    if not gram[-1, -1]:
+        return Diagonals(moments)
+    gram /= gram[-1, -1]
+    # A rare feature may be absent from the rows that were used.
+    first, second = np.split(moments[:-1, 0], 2)
+    missed = second - first**2 - 2 * (gram.diagonal() - gram[-1] ** 2)[:-1]
+    gram[np.diag_indices(n_features)] += np.maximum(missed, 0)
+    return Grams(gram[None])
 
 
-def _plain_terms(stride: int, block: Block) -> Terms:
-    X, _, weight = block
-    share = np.ones(X.shape[0], X.dtype) if weight is None else weight
+def curved_diagonals(objective: Objective, parameters: Array) -> Diagonals:
+    """Return the diagonal form of the mean loss's Hessian."""
+    terms = partial(_diagonal_terms, objective.loss, parameters.astype(objective.dtype))
+    return Diagonals(objective.sum(terms)[0] / objective.problem.total_weight)
+
+
+def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams:
+    """Return the mean loss's Hessian for each score, or pooled over them.
+
+    Few rows lie near a class's boundary, so rows are picked in proportion to their
+    curvature, and one that has more than the step between picks always is.
+    """
+    problem = objective.problem
+    n_rows, n_features = problem.rows.shape
+    curvature = partial(
+        _curvature_by_score, objective.loss, parameters.astype(objective.dtype), pooled
+    )
+    n_picks = max(PICKS * n_features, _MIN_PICKS)
+    step = np.zeros(1)
+    if n_rows > n_picks and problem.size * n_features > _CHEAP:
+        step = objective.sum(lambda block: (curvature(block).sum(axis=1),))[0] / n_picks
+    steps = step.astype(objective.dtype)[:, None]
+    grams = objective.sum(lambda b: _pick(b, curvature(b), steps), _grams_of_picks)[0]
+    grams /= problem.total_weight
+    return Grams(grams)
+
+
+def _plain_terms(block: Block) -> Terms:
+    ones = np.ones(block.X.shape[0], block.X.dtype)
+    return _diagonals(
+        block.X, (ones if block.weight is None else block.weight)[:, None]
+    )
+
+
+def _diagonal_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
+    return _diagonals(block.X, _curvature(loss, parameters, block))
+
+
+def _diagonals(X: Matrix, h: Array) -> Terms:
     with np.errstate(all="ignore"):
-        if stride == 1:
-            gram = _gram(X, weight)
-            return gram[-1, :-1], gram.diagonal()[:-1], gram
-        terms = X.T @ share, _squared(X).T @ share
-        if not stride:
-            return terms
-        return *terms, _gram(X[::stride].copy(), share[::stride])
+        if sparse.issparse(X):
+            squares = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape)
+        else:
+            squares = X**2
+        return (np.vstack([X.T @ h, squares.T @ h, h.sum(axis=0)]),)
 
 
-def _squared(X: Matrix) -> Matrix:
-    if sparse.issparse(X):
-        return sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape)
-    return X**2
+def _gram_terms(stride: int, block: Block) -> Terms:
+    rows = slice(-block.start % stride, None, stride)
+    X = block.X if stride == 1 else block.X[rows].copy()
+    with np.errstate(all="ignore"):
+        return (_gram(X, None if block.weight is None else block.weight[rows]),)
 
 
 def _gram(X: Matrix, weight: Array | None) -> Array:
     """Return the weighted sum of [x, 1] [x, 1]'."""
     root = np.ones(X.shape[0], X.dtype) if weight is None else np.sqrt(weight)
     if weight is not None:
-        X = sparse.diags_array(root) @ X if sparse.issparse(X) else X * root[:, None]
+        X = X.multiply(root[:, None]) if sparse.issparse(X) else X * root[:, None]
     gram = np.empty((X.shape[1] + 1,) * 2, X.dtype)
     gram[:-1, :-1] = dense(X.T @ X)
     gram[-1, :-1] = gram[:-1, -1] = X.T @ root
@@ -79,50 +124,41 @@ def _gram(X: Matrix, weight: Array | None) -> Array:
     return gram
 
 
-def curved_diagonals(objective: Objective, parameters: Array) -> Terms:
-    """Return, per score, the mean of h, of h x and of h x^2; h is the curvature."""
-    terms = partial(_diagonal_terms, objective.loss, parameters.astype(objective.dtype))
-    return tuple(term / objective.problem.total_weight for term in objective.sum(terms))
-
-
-def _diagonal_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
-    h = _curvature(loss, parameters, block)
-    return h.sum(axis=0), block.X.T @ h, _squared(block.X).T @ h
-
-
-def curved_grams(
-    objective: Objective, parameters: Array, share: float | None, pooled: bool
-) -> Array:
-    """Return the mean of h [x, 1] [x, 1]' for each score, or pooled over them.
-
-    Each is estimated from a ``share`` of the rows, picked in proportion to h, since
-    few rows lie near a class's boundary. With None, all rows are used.
-    """
-    parameters = parameters.astype(objective.dtype)
-    pick = partial(_pick_rows, objective.loss, parameters, share, pooled)
-    return objective.sum(pick, _grams_of_picks)[0] / objective.problem.total_weight
-
-
-def _pick_rows(
-    loss: Loss, parameters: Array, share: float | None, pooled: bool, block: Block
-) -> Terms:
-    h = _curvature(loss, parameters, block).T
-    if pooled:
-        h = h.mean(axis=0, keepdims=True)
-    if share is None:
-        return np.broadcast_to(dense(block.X), (len(h), *block.X.shape)), h
-    n_picks = int(np.ceil(share * h.shape[1]))
-    # Evenly spaced picks along the running total of h, for all scores in one search.
-    running, mass = h.cumsum(dtype=np.float64), h.sum(axis=1, dtype=np.float64)
-    spots = mass.cumsum()[:, None] - np.outer(mass, np.arange(0.5, n_picks) / n_picks)
-    rows = np.searchsorted(running, spots[:, ::-1].ravel()) % h.shape[1]
-    weight = np.repeat(mass[:, None] / n_picks, n_picks, axis=1).astype(h.dtype)
-    return dense(block.X[rows]).reshape(len(h), n_picks, -1), weight
+def _pick(block: Block, h: Array, step: Array) -> Terms:
+    """Return the picked rows score after score, their weights, and the cuts."""
+    luck = (np.arange(block.start, block.start + h.shape[1]) * _GOLDEN) % 1
+    scores, rows = np.divmod(
+        np.flatnonzero(h > step * luck.astype(h.dtype)), h.shape[1]
+    )
+    weight = np.maximum(h[scores, rows], np.broadcast_to(step[:, 0], len(h))[scores])
+    return dense(block.X[rows]), weight, np.searchsorted(scores, np.arange(len(h) + 1))
 
 
 def _grams_of_picks(picks: Iterable[Terms]) -> Terms:
-    X, weight = (np.concatenate(parts, axis=1) for parts in zip(*picks, strict=True))
-    return (np.stack(list(map(_gram, X, weight))),)
+    total, held, n_cells = 0, [], 0
+    for pick in picks:
+        if n_cells > _HELD_CELLS:
+            total, held, n_cells = total + _fold(held), [], 0
+        held.append(pick)
+        n_cells += pick[0].size
+    return (total + _fold(held),)
+
+
+def _fold(picks: list[Terms]) -> Any:
+    grams = []
+    for k in range(len(picks[0][2]) - 1):
+        parts = [
+            (X[cuts[k] : cuts[k + 1]], w[cuts[k] : cuts[k + 1]]) for X, w, cuts in picks
+        ]
+        grams.append(_gram(*map(np.concatenate, zip(*parts, strict=True))))
+    return np.stack(grams)
+
+
+def _curvature_by_score(
+    loss: Loss, parameters: Array, pooled: bool, block: Block
+) -> Array:
+    h = _curvature(loss, parameters, block).T
+    return h.mean(axis=0, keepdims=True) if pooled else h
 
 
 def _curvature(loss: Loss, parameters: Array, block: Block) -> Array:

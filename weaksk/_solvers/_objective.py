@@ -26,21 +26,28 @@ class Objective:
     dtype: type
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
-        problem = self.problem
+        value, gradient = self.mean_loss(parameters)
+        coef, penalty = parameters[:-1], self.problem.penalty
+        gradient[:-1] += penalty * coef
+        return value + penalty / 2 * float(np.vdot(coef, coef)), gradient
+
+    def mean_loss(self, parameters: Array) -> tuple[float, Array]:
+        """Return the value and the gradient without the penalty: one pass."""
         terms = partial(block_terms, self.loss, parameters.astype(self.dtype))
         value, in_coef, in_intercept = self.sum(terms)
-        coef = parameters[:-1]
-        gradient = np.empty_like(parameters)
-        np.multiply(in_coef, 1 / problem.total_weight, out=gradient[:-1])
-        gradient[:-1] += problem.penalty * coef
-        gradient[-1] = in_intercept * (problem.fit_intercept / problem.total_weight)
-        ridge = problem.penalty / 2 * np.vdot(coef, coef)
-        return float(value / problem.total_weight + ridge), gradient
+        gradient = np.vstack([in_coef, in_intercept * self.problem.fit_intercept])
+        gradient /= self.problem.total_weight
+        return float(value) / self.problem.total_weight, gradient
+
+    @property
+    def centred(self) -> bool:
+        """Whether the optimum lies where the classes' parameters sum to zero."""
+        return self.loss._shift_invariant and self.problem.n_scores > 1
 
 
 def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
     """Return a block's weighted sum of losses, and its gradient in W and in b."""
-    X, targets, weight = block
+    X, targets, weight, _ = block
     # A trial step may overflow; the line search then sees a value that is not finite.
     with np.errstate(all="ignore"):
         scores = class_scores(linear_scores(X, parameters), loss)

@@ -22,6 +22,8 @@ class Block(NamedTuple):
     X: Matrix
     targets: Array
     weight: Array | None
+    start: int
+    """The position of the first of them in the whole data."""
 
 
 Terms: TypeAlias = tuple[Any, ...]
@@ -48,10 +50,6 @@ class Rows(Protocol):
         """The number of rows and of features."""
 
     @property
-    def dtype(self) -> np.dtype:
-        """The type of the features as given."""
-
-    @property
     def is_sparse(self) -> bool:
         """Whether the features are sparse."""
 
@@ -70,16 +68,13 @@ class LocalRows:
     targets: Callable[[slice], Array]
     weight: Array | None
     n_classes: int
+    start: int = 0
     keep_targets: bool = True
     """Whether to compute the targets once; if not, memory is one block's."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.X.shape
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self.X.dtype
 
     @property
     def is_sparse(self) -> bool:
@@ -113,6 +108,7 @@ class LocalRows:
                 features(rows) if X is None else X,
                 targets(rows) if T is None else T,
                 weight,
+                self.start + rows.start,
             )
 
         slices = self._slices()

@@ -8,7 +8,7 @@ import numpy as np
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import plain_moments
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import Metric
+from weaksk._solvers._precondition import FEW_FEATURES, Metric
 from weaksk._solvers._problem import LARGE, Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
@@ -43,10 +43,13 @@ def solve(
     on_step: Callable[[float], None] = lambda value: None,
 ) -> Result:
     """Minimise from ``start`` or from zero, in float32 for as long as that serves."""
-    n_features = problem.rows.shape[1]
+    n_rows, n_features = problem.rows.shape
     if start is None:
         start = np.zeros((n_features + 1, problem.n_scores))
     offset = _offset(problem)
+    full = n_features <= FEW_FEATURES or (
+        not problem.rows.is_sparse and n_features <= min(2 * n_rows, 4096)
+    )
     single = problem.loss._single_precision and problem.size >= LARGE
     result = Result(_moved(start, offset, 1), np.nan, 0, Status.STALLED)
     for dtype in (np.float32, np.float64) if single else (np.float64,):
@@ -54,13 +57,15 @@ def solve(
         reach = max(tol, 1e-5) if dtype is np.float32 else tol
         with problem.rows.open(dtype, offset) as add:
             objective = Objective(problem, problem.loss, add, dtype)
-            moments = plain_moments(objective)
-            if not (moments.second < np.finfo(dtype).max ** 0.6).all():
-                continue
+            try:
+                moments = plain_moments(objective, full)
+            except ValueError:
+                if dtype is np.float64:
+                    raise
+                continue  # The features are too large for float32.
             stage = SOLVERS[solver](
-                objective,
+                Metric(objective, moments),
                 result.parameters,
-                Metric(moments),
                 tol=reach,
                 max_iter=max_iter - result.n_iter,
                 on_step=on_step,
@@ -70,8 +75,7 @@ def solve(
             break
     if np.isnan(result.value):
         raise ValueError(
-            "The objective is not finite. Scale the features if they are as large as "
-            "1e90; with a loss of your own, check its functions near zero."
+            "The loss is not finite at the start. Check its functions near zero."
         )
     return replace(result, parameters=_moved(result.parameters, offset, -1))
 

@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 
 from weaksk._solvers._lbfgs import lbfgs
-from weaksk._solvers._objective import Objective
 from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
@@ -21,15 +20,15 @@ _WIDTHS = 4.0 ** -np.arange(16)
 
 
 def subgradient(
-    objective: Objective,
-    start: Array,
     metric: Metric,
+    start: Array,
     *,
     tol: float,
     max_iter: int,
     on_step: Callable[[float], None],
 ) -> Result:
     """Minimise until the relative duality gap is below sqrt(tol) / 4."""
+    objective = metric.objective
     x, n_iter, gap = start, 0, np.sqrt(tol) / 4
     best = Result(x, objective(x)[0], 0, Status.MAX_ITER)
     for width in _WIDTHS:
@@ -37,9 +36,8 @@ def subgradient(
         # Each stage needs to be solved only well within the gap that is asked for.
         stage_tol = np.sqrt(gap * abs(best.value)) / 10
         stage = lbfgs(
-            replace(objective, loss=rounded),
+            replace(metric, objective=replace(objective, loss=rounded)),
             x,
-            metric,
             tol=tol if rounded is lower else stage_tol,
             max_iter=max_iter - n_iter,
             on_step=on_step,
@@ -55,7 +53,8 @@ def subgradient(
             best = replace(best, parameters=x, value=value)
         if stage.status is Status.MAX_ITER:
             break
-        bound = replace(objective, loss=lower)(x)[0]
+        # The plane's least value, with ample room for what the stage left undone.
+        bound = replace(objective, loss=lower)(x)[0] - 25 * stage_tol**2
         if best.value - bound <= gap * abs(best.value):
             return replace(best, n_iter=n_iter, status=Status.CONVERGED)
     return replace(best, n_iter=n_iter)

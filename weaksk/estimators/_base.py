@@ -13,10 +13,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._utils import Array, Matrix
 from weaksk.estimators._joint import learn_mixing
-from weaksk.estimators._sample import Sample, check_weights
+from weaksk.estimators._sample import Sample
 from weaksk.labels._read import Labels, check_alignment
+from weaksk.metrics._covering import tally_covering
+from weaksk.metrics._inputs import check_weights, mean_of
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._patterns import count_sizes
 from weaksk.mixing._unstated import as_mixing
@@ -186,14 +188,14 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not sample.total_weight:
             raise ValueError("sample_weight is zero for every row. Give some a weight.")
         self.classes_, self.classes_in_ = labels.classes, labels.given_classes
-        self.class_support_ = sample.sum_labels(partial(_support, mixing))
+        self.class_support_ = sample.sum_labels(partial(support, mixing))
         if not self.class_support_.any():
             raise ValueError(
                 "y has no informative row: every label with a weight is missing, or "
                 "names all classes or none. Label some rows."
             )
-        counts = sample.sum_labels(count_sizes) if mixing._has_sets else None
-        return mixing._fit(labels, counts)
+        self._size_counts = sample.sum_labels(count_sizes) if mixing._has_sets else None
+        return mixing._fit(labels, self._size_counts)
 
     def _read_labels(self, y: Any, *, strict: bool = True) -> Labels:
         """Read labels for a fitted estimator; unnamed columns are as in ``fit``."""
@@ -206,32 +208,18 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_alignment(X, y, len(predicted))
         labels = self._read_labels(y, strict=False)
         weight = check_weights(sample_weight, len(predicted))
-        mixing = as_mixing(self.mixing_)
-        columns = np.searchsorted(labels.classes, predicted)
-        seen = np.isin(labels.classes, self.classes_[self.class_support_ > 0])
-        tally = np.zeros(3)
-        for rows in row_blocks(len(labels), len(labels.classes)):
-            values = labels.block(rows)
-            credit = mixing._agreement(values)
-            share = weight[rows] * mixing._is_informative(values)
-            hits = np.take_along_axis(credit, columns[rows, None], axis=1)[:, 0]
-            tally += share @ hits, share.sum(), share @ ~credit[:, seen].any(axis=1)
-        return tally
+        seen = self.classes_[self.class_support_ > 0]
+        return tally_covering(as_mixing(self.mixing_), labels, predicted, weight, seen)
 
     def _rate(self, tally: Array) -> float:
         hits, scored, unseen = tally
-        if not scored:
-            raise ValueError(
-                "y has no informative row to score. In cross-validation, use "
-                "WeakStratifiedKFold, which spreads the labelled rows over the folds."
-            )
         if unseen > scored / 2:
             warnings.warn(
                 "Most of these rows belong to classes that training never saw. If the "
                 "rows are sorted by class, cross-validate with WeakStratifiedKFold.",
                 stacklevel=3,
             )
-        return float(hits / scored)
+        return float(mean_of(hits, scored))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -239,7 +227,8 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
 
-def _support(mixing: MixingModel, values: Matrix, weight: Array) -> Array:
+def support(mixing: MixingModel, values: Matrix, weight: Array) -> Array:
+    """Return the weight of the labels that speak for each class."""
     return (weight * mixing._is_informative(values)) @ mixing._agreement(values)
 
 

@@ -62,13 +62,18 @@ class ConvexClassifier(ScoreClassifier):
         self.loss_ = clone(self._chosen_loss(), safe=False)
         self._solver()
 
+    def _fit_labels(self, sample: Sample) -> MixingModel:
+        self._shift = 0.0
+        return super()._fit_labels(sample)
+
     def _fit_targets(
         self, sample: Sample, mixing: MixingModel
     ) -> tuple[Sample, Callable[[Matrix], Array]]:
         loss = self._loss()
         if loss._targets == "virtual":
-            encoding = virtual_targets(
-                sample, mixing, self.virtual_labels, loss, self.shift
+            least = self._shift if self.shift else None
+            encoding, self._shift = virtual_targets(
+                sample, mixing, self.virtual_labels, loss, least
             )
             self.recovery_ = recovery_matrix(encoding.G, loss)
             return sample, encoding.encode

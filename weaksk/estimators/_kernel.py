@@ -22,10 +22,11 @@ from weaksk.estimators._scores import ScoreClassifier
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
 
-# n_components="auto": exact up to this many rows, and this many landmarks beyond.
-_AUTO_LANDMARKS = 2000
-# Fewer, down to a tenth, where the features would hold more numbers than this.
-_AUTO_CELLS = 2 * 10**8
+# n_components="auto" is exact up to this many rows. Beyond, it takes as many landmarks
+# within these limits as keep the features to this many numbers.
+_AUTO_EXACT = 2000
+_AUTO_LANDMARKS = 200, 1200
+_AUTO_CELLS = 24 * 10**7
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,8 @@ class KernelScores(ScoreClassifier):
     def _choose_landmarks(self, used: Array) -> Array:
         count: Any = len(used) if self.n_components is None else self.n_components
         if count == "auto":
-            fitting = _AUTO_CELLS // len(used)
-            count = np.clip(fitting, _AUTO_LANDMARKS // 10, _AUTO_LANDMARKS)
+            fitting = np.clip(_AUTO_CELLS // len(used), *_AUTO_LANDMARKS)
+            count = len(used) if len(used) <= _AUTO_EXACT else fitting
         check_memory(len(used), min(int(count), len(used)))
         if count >= len(used):
             return used

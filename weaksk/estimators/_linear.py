@@ -2,41 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from weaksk._utils import Array, Matrix
 from weaksk.estimators._convex import ConvexClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._parameters import check_flag
-from weaksk.estimators._sample import Sample
-from weaksk.estimators._scores import ScoreClassifier
+from weaksk.estimators._linear_scores import LinearScores
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
-
-
-class LinearScores(ScoreClassifier):
-    """Scores that are linear in the features as given."""
-
-    warm_start: bool
-
-    coef_: Array
-
-    def _check_params(self) -> None:
-        super()._check_params()
-        check_flag(self.warm_start, "warm_start")
-
-    def _start(self, sample: Sample) -> Array | None:
-        if not (self.warm_start and hasattr(self, "coef_")):
-            return None
-        return np.vstack([self.coef_.T, self.intercept_ * self.fit_intercept])
-
-    def _store(self, parameters: Array, sample: Sample) -> None:
-        dtype = np.float32 if sample.X.dtype == np.float32 else np.float64
-        self.coef_ = parameters[:-1].T.astype(dtype, order="C")
-        self.intercept_ = parameters[-1].astype(dtype)
-
-    def _scores(self, X: Matrix) -> Array:
-        return X @ self.coef_.T + self.intercept_
 
 
 @shared_docs

@@ -6,10 +6,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from weaksk._solvers._rows import LocalRows, Rows
-from weaksk._utils import Array, Matrix, name_some, row_blocks
+from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.labels._read import Labels
 
 T = TypeVar("T")
@@ -45,7 +44,7 @@ class Sample:
         kept = self.map_labels(lambda values, weight: weight * test(values))
         return replace(self, weight=np.concatenate(kept))
 
-    def rows(self, encode: Callable[[Matrix], Array]) -> Rows:
+    def rows(self, encode: Callable[[Matrix], Array], start: int = 0) -> Rows:
         """Pair the features with the targets that ``encode`` makes of the labels."""
         n_classes = len(self.labels.classes)
         weight = None if (self.weight == 1).all() else self.weight
@@ -62,33 +61,8 @@ class Sample:
 
         large = len(self.labels) * n_classes > _MAX_KEPT_CELLS
         keep = not (large and sparse.issparse(self.labels.values))
-        return LocalRows(self.X, targets, weight, n_classes, keep)
+        return LocalRows(self.X, targets, weight, n_classes, start, keep)
 
     @property
     def total_weight(self) -> float:
         return float(self.weight.sum())
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> Array:
-    """Return a weight per row, in a new array."""
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, 1 if sample_weight is None else sample_weight)
-    weight = check_array(
-        sample_weight,
-        ensure_2d=False,
-        ensure_min_samples=0,
-        dtype=np.float64,
-        copy=True,
-        input_name="sample_weight",
-    )
-    if weight.shape != (n_rows,):
-        raise ValueError(
-            f"sample_weight must have one number for each of the {n_rows} rows; got "
-            f"shape {weight.shape}."
-        )
-    if (weight < 0).any():
-        raise ValueError(
-            "Negative values in sample_weight, at row "
-            f"{name_some(np.flatnonzero(weight < 0))}. Use 0 to leave a row out."
-        )
-    return weight

@@ -91,7 +91,7 @@ class ScoreClassifier(WeakClassifier):
         ndarray of shape (n_rows, n_classes), or (n_rows,) with two classes
             With two classes, a positive score stands for ``classes_[1]``.
         """
-        return self._map_scores(X, self._decide)
+        return self._map_scores(X, ScoreClassifier._decide)
 
     def predict(self, X: Any) -> Array:
         """Return the best class of each row.
@@ -105,7 +105,7 @@ class ScoreClassifier(WeakClassifier):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._map_scores(X, self._choose)
+        return self._map_scores(X, ScoreClassifier._choose)
 
     @available_if(lambda self: self._loss()._has_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -123,7 +123,7 @@ class ScoreClassifier(WeakClassifier):
         ndarray of shape (n_rows, n_classes)
             The columns follow ``classes_``.
         """
-        return self._map_scores(X, self._probabilities)
+        return self._map_scores(X, ScoreClassifier._probabilities)
 
     # Hooks for the kind of features.
 
@@ -135,7 +135,7 @@ class ScoreClassifier(WeakClassifier):
     def _scores(self, X: Matrix) -> Array:
         """Return the scores of a block of checked rows: one column for two classes."""
 
-    def _start(self, sample: Sample) -> Array | None:
+    def _start(self) -> Array | None:
         return None
 
     def _row_width(self) -> int:
@@ -200,7 +200,7 @@ class ScoreClassifier(WeakClassifier):
             result = solve(
                 problem,
                 solver=self._solver(),
-                start=self._start(sample),
+                start=self._start(),
                 tol=self.tol,
                 max_iter=self.max_iter,
                 on_step=on_step,
@@ -211,11 +211,13 @@ class ScoreClassifier(WeakClassifier):
 
     # Predicting.
 
-    def _map_scores(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+    def _map_scores(self, X: Any, finish: Callable[[Any, Array], Array]) -> Array:
         check_is_fitted(self)
         X = self._check_X(X, reset=False)
-        blocks = row_blocks(X.shape[0], self._row_width(), 2**22)
-        return np.concatenate([finish(self._finite_scores(X[rows])) for rows in blocks])
+        blocks = row_blocks(X.shape[0], self._row_width())
+        return np.concatenate(
+            [finish(self, self._finite_scores(X[rows])) for rows in blocks]
+        )
 
     def _finite_scores(self, X: Matrix) -> Array:
         with np.errstate(all="ignore"):
@@ -252,7 +254,7 @@ class ScoreClassifier(WeakClassifier):
         return self.classes_[best.astype(np.intp)]
 
     def _prior(self, X: Any) -> Array:
-        return self._map_scores(X, self._probabilities)
+        return self._map_scores(X, ScoreClassifier._probabilities)
 
 
 @contextmanager

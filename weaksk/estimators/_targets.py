@@ -27,9 +27,12 @@ _FLOOR = 1e-4
 
 
 def virtual_targets(
-    sample: Sample, mixing: MixingModel, method: Any, loss: Loss, shift: bool
-) -> Encoding:
-    """Return the virtual labels, shifted if that is allowed and the loss needs it."""
+    sample: Sample, mixing: MixingModel, method: Any, loss: Loss, least: float | None
+) -> tuple[Encoding, float]:
+    """Return the virtual labels, shifted if the loss needs it, and the largest shift.
+
+    ``least`` is the shift that earlier rows needed, or None to allow no shift.
+    """
     encoding = mixing._encoding(method)
     entry, total = _lowest(sample, encoding, np.asarray, lambda y: y.sum(axis=1))
     if np.isnan(entry):
@@ -38,9 +41,12 @@ def virtual_targets(
         )
     if not isinstance(method, str):
         _warn_of_unused_columns(sample, mixing, encoding)
-    if not (shift and loss._needs_shift(entry + _ROUNDING, total + _ROUNDING)):
-        return encoding
-    return shift_each(mixing, encoding) or _shift_globally(sample, encoding)
+    needed = loss._needs_shift(entry + _ROUNDING, total + _ROUNDING)
+    if least is None or not (needed or least):
+        return encoding, 0
+    if shifted := shift_each(mixing, encoding):
+        return shifted, max(least, -entry)
+    return _shift_globally(sample, encoding, least)
 
 
 def _lowest(
@@ -55,7 +61,9 @@ def _lowest(
     return np.min(sample.map_labels(lowest), axis=0)
 
 
-def _shift_globally(sample: Sample, encoding: Encoding) -> Encoding:
+def _shift_globally(
+    sample: Sample, encoding: Encoding, least: float
+) -> tuple[Encoding, float]:
     """Shift every label alike, which can be undone without knowing the matrix."""
 
     def mass(values: Matrix, weight: Array) -> Array:
@@ -64,7 +72,8 @@ def _shift_globally(sample: Sample, encoding: Encoding) -> Encoding:
 
     mean_sum = float(sample.sum_labels(mass)) / sample.total_weight
     scaled = scale_to_one(encoding, mean_sum) if mean_sum > _ROUNDING else encoding
-    return shift_all(scaled, -_lowest(sample, scaled, sum_to_one)[0])
+    shift = max(least, -_lowest(sample, scaled, sum_to_one)[0])
+    return shift_all(scaled, shift), shift
 
 
 def _warn_of_unused_columns(

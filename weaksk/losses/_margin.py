@@ -178,6 +178,18 @@ import numpy as np
                 p[rows] = self._balance(scores[rows])
         return normalised(p, scores)
 
+    def _curvature(self, scores: Array, targets: Array) -> Array | None:
+        h = np.zeros_like(scores)
+        for k, target in enumerate(np.abs(targets.T)):
+            rows = np.flatnonzero(target)
+            terms = self._phi.curvature(scores[rows, k, None] - scores[rows])
+            if terms is None:
+                return None
+            terms *= target[rows, None]
+            terms[:, k] = terms.sum(axis=1) - terms[:, k]
+            h[rows] += terms
+        return 2 * h
+
     def _balance(self, scores: Array) -> Array:
         # The gradient is zero where probability flowing from k to j at the rate
         # -phi'(f_k - f_j) is in balance. One equation gives way to sum(p) = 1.

@@ -30,6 +30,9 @@ class Square(Loss):
     def _needs_shift(self, lowest_entry: float, lowest_sum: float) -> bool:
         return lowest_sum < 0
 
+    def _curvature(self, scores: Array, targets: Array) -> Array:
+        return np.full_like(scores, 2) * np.abs(targets.sum(axis=1, keepdims=True))
+
 
 class Background(Loss):
     """A term for the class and one for all: ``l_k = phi(f_k) + s(sum_j t(f_j))``.

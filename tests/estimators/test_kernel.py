@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import make_circles
+from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+from tests.common import blobs, name_of
+from weaksk import (
+    WeakKernelLogisticRegression,
+    WeakKernelSVC,
+    WeakLinearClassifier,
+    WeakLogisticRegression,
+)
+from weaksk.losses._names import LOSSES
+from weaksk.mixing import Independent
+
+pytestmark = pytest.mark.filterwarnings("error")
+X, Z, Y = blobs(150)
+NEW = blobs(40, seed=1)[0]
+
+
+@pytest.fixture(params=[WeakKernelSVC(), WeakKernelLogisticRegression()], ids=name_of)
+def model(request):
+    return clone(request.param).set_params(tol=1e-8, random_state=0)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("mixing", [None, Independent()], ids=repr)
+def test_linear_kernel_gives_the_linear_estimators(mixing, n_classes):
+    X, Z, _ = blobs(150, n_classes)
+    settings = {"mixing": mixing, "tol": 1e-9}
+    svc = WeakKernelSVC(kernel="linear", **settings).fit(X, Z)
+    likelihood = WeakKernelLogisticRegression(kernel="linear", **settings).fit(X, Z)
+    for ours, peer in [
+        (svc, WeakLinearClassifier(svc.loss_, **settings)),
+        (likelihood, WeakLogisticRegression(**settings)),
+    ]:
+        expected = peer.fit(X, Z).predict_proba(NEW)
+        assert_allclose(ours.predict_proba(NEW), expected, atol=1e-6)
+
+
+def test_hinge_with_two_classes_gives_svc():
+    X, y = make_circles(200, noise=0.15, factor=0.5, random_state=0)
+    expected = SVC(tol=1e-8).fit(X, y).decision_function(X)
+    model = WeakKernelSVC("ova_hinge", tol=1e-9, max_iter=5000).fit(X, y)
+    assert_allclose(model.decision_function(X), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "poly", "cosine", "chi2"])
+def test_named_callable_precomputed_and_sparse_agree(model, kernel):
+    train, new = (np.abs(X), np.abs(NEW)) if kernel == "chi2" else (X, NEW)
+
+    def function(A, B):
+        return pairwise_kernels(A, B, kernel, filter_params=True, gamma=0.2)
+
+    named = clone(model).set_params(kernel=kernel, gamma=0.2)
+    expected = named.fit(train, Z).decision_function(new)
+    for settings, rows, new_rows in [
+        ({"kernel": function}, train, new),
+        ({"kernel": "precomputed"}, function(train, train), function(new, train)),
+        ({}, sparse.csr_array(train), sparse.csr_array(new)),
+    ]:
+        other = clone(named).set_params(**settings).fit(rows, Z)
+        assert_allclose(other.decision_function(new_rows), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_components", [None, 30])
+def test_precomputed_kernel_splits_in_cross_validation(model, n_components):
+    expected = cross_val_score(
+        model.set_params(gamma=0.2, n_components=n_components), X, Z
+    )
+    model.set_params(kernel="precomputed")
+    assert_allclose(cross_val_score(model, rbf_kernel(X, gamma=0.2), Z), expected)
+
+
+def test_n_components(model):
+    X, y = make_circles(2100, noise=0.1, factor=0.4, random_state=0)
+    X = np.column_stack([X, np.random.default_rng(0).normal(0, 0.1, (len(X), 4))])
+    model.set_params(kernel="laplacian", tol=0.01)
+    for n_components, n_rows, expected in (
+        ("auto", 300, 300),
+        ("auto", 2100, 1200),
+        (40, 2100, 40),
+    ):
+        model.set_params(n_components=n_components).fit(X[:n_rows], y[:n_rows])
+        assert_array_equal(model.landmarks_, X[model.support_])
+        assert len(model.support_) == expected
+        assert model.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_svc_takes_every_loss(loss):
+    X, Z, y = blobs(200, false=0.15)
+    assert WeakKernelSVC(loss).fit(X, Z).score(X, y) > 0.9
+
+
+def test_fit_path_maps_the_kernel_once(model):
+    calls = []
+
+    def counting(A, B):
+        calls.append(len(A))
+        return rbf_kernel(A, B)
+
+    expected = model.set_params(kernel=counting, C=10).fit(X, Z).dual_coef_
+    for_one = len(calls)
+    path = model.fit_path(X, Z, [0.1, 1, 10])
+    assert len(calls) == 2 * for_one
+    assert_array_equal(path[-1].dual_coef_, expected)
+
+
+def test_repeated_rows_and_a_singular_kernel_fit(model):
+    assert model.fit(np.tile(X, (3, 1)), np.tile(Z, (3, 1))).score(X, Y) > 0.9
+    assert len(model.support_) <= len(X)
+    for kernel in "rbf", "linear":
+        p = model.set_params(kernel=kernel).fit(0 * X, Y).predict_proba(0 * X)
+        assert_allclose(p, 1 / 3, atol=1e-6)
+
+
+def test_float32_rounding_is_not_called_indefinite(model):
+    K = (X @ X.T).astype(np.float32)
+    assert model.set_params(kernel="precomputed").fit(K, Z).score(K, Y) > 0.9
+
+
+def test_indefinite_kernel_is_clipped_with_a_warning(model):
+    K = np.tanh(X @ X.T / 4 - 1)
+    with pytest.warns(UserWarning, match="indefinite"):
+        model.set_params(kernel="precomputed").fit(K, Y)
+    values, vectors = np.linalg.eigh(K)
+    clipped = (vectors * values.clip(0)) @ vectors.T
+    expected = clone(model).fit(clipped, Y).decision_function(clipped)
+    assert_allclose(model.decision_function(K), expected, atol=1e-4)
+
+
+def test_exact_kernel_beyond_memory_is_refused(model):
+    y = np.arange(1_000_000) % 2
+    with pytest.raises(ValueError, match="n_components"):
+        model.set_params(n_components=None).fit(y[:, None], y)
+
+
+@pytest.mark.parametrize(
+    ("settings", "features", "message"),
+    [
+        ({"kernel": "precomputed"}, X, "must be square"),
+        ({"kernel": "precomputed"}, np.triu(X @ X.T), "not symmetric"),
+        ({"kernel": "sigmoid"}, X, "positive semi-definite"),
+        ({"kernel": lambda A, B: A}, X, "two sets of rows"),
+        ({"gamma": "large"}, X, "gamma"),
+        ({"n_components": 0}, X, "n_components"),
+    ],
+)
+def test_bad_input(model, settings, features, message):
+    with pytest.raises(ValueError, match=message):
+        model.set_params(**settings).fit(features, Z)

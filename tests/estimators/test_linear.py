@@ -1,0 +1,208 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from tests.common import blobs, name_of
+from weaksk import WeakLinearClassifier, WeakLogisticRegression
+from weaksk.mixing import Independent, NoisyLabels
+
+pytestmark = pytest.mark.filterwarnings("error")
+X, Z, Y = blobs(300)
+
+
+@pytest.fixture(params=[WeakLinearClassifier(), WeakLogisticRegression()], ids=name_of)
+def model(request):
+    return clone(request.param)
+
+
+def peak_memory(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_float32_is_kept(model):
+    expected = clone(model).fit(X, Z).predict_proba(X)
+    p = model.fit(X.astype("f4"), Z).predict_proba(X.astype("f4"))
+    assert p.dtype == model.coef_.dtype == model.intercept_.dtype == np.float32
+    assert_allclose(p, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_rows", [300, 60_000])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda X: X * [1e5, 1, 1e3, 1],
+        lambda X: X + 1e9,
+        lambda X: X * 1e30,
+        lambda X: np.column_stack([X, X, np.full(len(X), 1e5), np.zeros(len(X))]),
+    ],
+    ids=["unscaled", "offset", "huge", "constant and duplicated"],
+)
+def test_awkward_features_fit_as_well(spoil, n_rows):
+    X, Z, y = blobs(n_rows, 5)
+    plain = WeakLogisticRegression().fit(X, Z).score(X, y)
+    assert WeakLogisticRegression().fit(spoil(X), Z).score(spoil(X), y) > plain - 0.02
+
+
+def test_features_beyond_floating_point_are_refused(model):
+    with pytest.raises(ValueError, match="too large"):
+        model.fit(X * 1e200, Z)
+
+
+def test_more_features_than_rows(model):
+    X, _, y = blobs(20, 3, 2000)
+    assert model.fit(X, y).score(X, y) == 1
+
+
+def test_memory_is_proportional_to_rows_times_classes(model):
+    X, Z, _ = blobs(1000, 200, 10, false=0.02)
+    model.set_params(mixing=Independent())
+    assert peak_memory(lambda: model.fit(X, Z)) < 20 * Z.size * 8
+
+
+def test_sparse_labels_are_never_expanded_whole():
+    rng = np.random.default_rng(0)
+    y = np.arange(16_000) % 1000
+    X = rng.normal(size=(1000, 4))[y] + rng.normal(size=(len(y), 4))
+    Z = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), y)))
+    model = WeakLogisticRegression(tol=0.1)
+    assert peak_memory(lambda: model.fit(X, Z).score(X, Z)) < len(y) * 1000 * 8 / 2
+    assert model.score(X, Z) > 0.01
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_memory_mapped_features_are_not_copied(tmp_path, dtype):
+    X, Z, _ = blobs(100_000, 3, 100)
+    np.save(tmp_path / "X.npy", (10 * X).astype(dtype))
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    model = WeakLogisticRegression()
+    with threadpool_limits(1):
+        assert peak_memory(lambda: model.fit(mapped, Z)) < X.size * 2
+    expected = clone(model).fit(np.array(mapped), Z)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-5)
+
+
+def test_threads_change_nothing_and_are_restored():
+    X, Z, _ = blobs(40_000, 6, 10)
+    coefficients = []
+    for n_threads in 1, 2:
+        with threadpool_limits(n_threads):
+            before = threadpool_info()
+            coefficients.append(WeakLogisticRegression().fit(X, Z).coef_)
+            assert threadpool_info() == before
+    assert_array_equal(*coefficients)
+
+
+def test_warm_start_goes_on_from_the_last_fit(model):
+    cold = clone(model).set_params(C=2, tol=1e-7).fit(X, Z)
+    model.set_params(warm_start=True, tol=1e-7).fit(X, Z).set_params(C=2).fit(X, Z)
+    assert_allclose(model.coef_, cold.coef_, atol=1e-4)
+    assert model.fit(X, Z).n_iter_ <= 3 < cold.n_iter_
+    with pytest.raises(ValueError, match="not the estimator's"):
+        model.fit(X, Y + 1)
+    with pytest.raises(ValueError, match="warm_start=False"):
+        model.fit(X[:, :2], Z)
+
+
+def test_fit_path_equals_separate_fits(model):
+    path = model.fit_path(X, Z, [0.01, 10])
+    assert not hasattr(model, "coef_")
+    for fitted, C in zip(path, [0.01, 10], strict=True):
+        assert fitted.C == C
+        assert_array_equal(fitted.coef_, model.set_params(C=C).fit(X, Z).coef_)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_features"),
+    [
+        (WeakLogisticRegression(), 6),
+        (WeakLogisticRegression(C=0.01), 600),
+        (WeakLinearClassifier(fit_intercept=False), 6),
+        (WeakLinearClassifier(virtual_labels="quasi_independent"), 6),
+        (WeakLinearClassifier("pairwise_hinge", mixing=Independent()), 6),
+    ],
+    ids=repr,
+)
+def test_partial_fit_approaches_fit(model, n_features):
+    X, Z, y = blobs(4000, 5, n_features, false=0.15)
+    full = clone(model).fit(X[:3000], Z[:3000])
+    for start in [*range(0, 3000, 100)] * 2:
+        model.partial_fit(X[start : start + 100], Z[start : start + 100])
+    assert model.score(X[3000:], y[3000:]) > full.score(X[3000:], y[3000:]) - 0.015
+    assert np.corrcoef(model.coef_.ravel(), full.coef_.ravel())[0, 1] > 0.95
+
+
+def test_partial_fit_row_by_row(model):
+    for row in range(100):
+        model.partial_fit(X[row, None], Y[row, None], classes=[0, 1, 2])
+    assert model.score(X, Y) > 0.9
+
+
+def test_partial_fit_remembers_an_earlier_fit():
+    model = WeakLogisticRegression(mixing=NoisyLabels()).fit(X, Y)
+    before = model.predict_proba(X)
+    model.partial_fit(X[Y == 0][:5], Y[Y == 0][:5])
+    assert 0 < np.abs(model.predict_proba(X) - before).mean() < 0.01
+
+
+def test_partial_fit_passes_over_a_batch_without_labels(model):
+    before = model.partial_fit(X, Z).coef_
+    assert_array_equal(model.partial_fit(X[:3], np.ones((3, 3))).coef_, before)
+
+
+def test_partial_fit_refuses_new_classes(model):
+    model.partial_fit(X[Y < 2], Y[Y < 2])
+    with pytest.raises(ValueError, match="classes="):
+        model.partial_fit(X, Y)
+    with pytest.raises(ValueError, match="classes="):
+        model.partial_fit(X, Y, classes=[0, 1, 2])
+    with pytest.raises(ValueError, match="Call fit on the first"):
+        clone(model).set_params(mixing=NoisyLabels()).partial_fit(X, Y)
+
+
+def test_score_warns_of_classes_that_training_never_saw(model):
+    one_hot = np.eye(3)[Y]
+    for y in Y, one_hot:
+        model.fit(X[Y < 2], y[Y < 2])
+        with pytest.warns(UserWarning, match="never saw"):
+            assert model.score(X[Y == 2], y[Y == 2]) == 0
+
+
+def test_score_aligns_columns_by_name(model):
+    frame = pd.DataFrame(Z, columns=["oak", "ash", "elm"])
+    expected = model.fit(X, frame).score(X, frame)
+    assert model.score(X, frame[["elm", "oak", "ash"]]) == expected > 0.9
+    assert model.score(X, Z) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"loss": "hinge"}, "Unknown loss 'hinge'"),
+        ({"solver": "sgd"}, "Unknown solver"),
+        ({"loss": "ova_hinge", "solver": "lbfgs"}, "needs a smooth loss"),
+        (
+            {"loss": "mean_candidate", "virtual_labels": "min_variance"},
+            "sets themselves",
+        ),
+        ({"C": 0}, "C must be a number above 0"),
+        ({"C": np.nan}, "C must be"),
+        ({"max_iter": 1.5}, "max_iter must be an integer"),
+        ({"shift": "no"}, "shift must be True or False"),
+        ({"mixing": Independent}, "an instance"),
+        ({"classes": ["a", "b"]}, "3 unnamed columns for 2 classes"),
+    ],
+)
+def test_bad_parameters(settings, message):
+    with pytest.raises(ValueError, match=message):
+        WeakLinearClassifier(**settings).fit(X, Z)
