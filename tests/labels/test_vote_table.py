@@ -99,6 +99,7 @@ def test_a_file_with_spaces_a_mark_and_float_ids():
         (LONG.assign(genre=0.5), ROLES, "continuous"),
         (LONG.assign(genre=[["a"]] * 4), ROLES, "lists or sets"),
         (pd.DataFrame([[0, 1]], columns=["a", "a "]), {}, "more than one column"),
+        (LONG[:0], ROLES, "no labeller"),
         (sparse.csr_array(np.eye(2)), {}, "sparse"),
         (np.zeros((2, 2, 2)), {}, "table of votes"),
     ],
@@ -111,6 +112,11 @@ def test_bad_tables(table, options, message):
 def test_a_column_of_ids_read_as_a_labeller_warns():
     with pytest.warns(UserWarning, match="'id' is read as a labeller"):
         vote_table({"id": range(100, 130), "a": [0, 1] * 15, "b": [1, 0] * 15})
+
+
+def test_a_word_among_numbers_warns():
+    with pytest.warns(UserWarning, match="'#REF!' is read as a class"):
+        vote_table([[1, 2], [2, "#REF!"]])
 
 
 @pytest.mark.parametrize("n_labellers", [1, 4])

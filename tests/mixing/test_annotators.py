@@ -119,6 +119,13 @@ def test_trusted_votes_correct_a_crowd_that_is_mostly_wrong(n_classes, family):
     assert_array_equal(model.mixing_.confusion_[3], np.eye(n_classes))
 
 
+def test_one_busy_contrarian_does_not_swap_the_classes():
+    X, _, y = blobs(1000, 4)
+    model = learn(X, np.c_[crowd(y, [0.8, 0.7, 0.7]), (y + 1) % 4])
+    assert accuracy(model, X, y) > 0.9
+    assert model.mixing_.accuracy_[3] < 0.05
+
+
 def test_one_trusted_vote_does_not_swap_the_classes():
     X, _, y = blobs(400, n_classes=2)
     votes = np.c_[crowd(y, [0.8] * 3, 1), np.full(400, -1)]

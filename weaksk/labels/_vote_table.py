@@ -1,5 +1,6 @@
 """From a long or a wide table of votes to one that lines up with the features."""
 
+import re
 import warnings
 from typing import Any
 
@@ -81,6 +82,8 @@ def vote_table(
         who, labellers = _long_labellers(table.iloc[:, where["annotator"]])
         lines, _, values = filled_cells(table.iloc[:, [where["label"]]])
         columns = who[lines]
+    if not len(labellers):
+        raise ValueError("The table names no labeller. Give it some votes.")
     voted, classes = encode_names(
         values,
         missing=missing,
@@ -93,7 +96,9 @@ def vote_table(
     else:
         rows, index = _place(items, lines, index, by_name=item is not None)
     _refuse_repeats(rows, columns, index, labellers)
-    _warn_of_misreading(classes, columns, voted, labellers, wide=label is None)
+    _warn_of_odd_classes(classes)
+    if label is None:
+        _warn_of_odd_columns(columns, voted, labellers)
     codes = np.full((len(index), len(labellers)), -1, _narrowest(len(classes)), "F")
     codes[rows, columns] = voted
     return _as_frame(codes, classes).set_axis(index).set_axis(labellers, axis=1)
@@ -135,8 +140,6 @@ def _tidy(name: Any) -> Any:
 
 
 def _wide_labellers(columns: pd.Index) -> pd.Index:
-    if not len(columns):
-        raise ValueError("The table has no column of votes. Give one per labeller.")
     repeated = _keys(columns).duplicated()
     if repeated.any():
         raise ValueError(
@@ -209,24 +212,33 @@ def _refuse_repeats(
         )
 
 
-def _warn_of_misreading(
-    classes: Array, columns: Array, voted: Array, labellers: pd.Index, wide: bool
-) -> None:
-    if len(classes) > 2 and str(NO_VOTE) in map(str, classes):
+def _warn_of_odd_classes(classes: Array) -> None:
+    names = list(map(str, classes))
+    if len(names) > 2 and str(NO_VOTE) in names:
         warnings.warn(
             "-1 is read as a class. If it marks a missing vote, pass missing=-1.",
             stacklevel=3,
         )
-    if not wide or len(labellers) < 2:
-        return
-    n_votes = np.bincount(columns, minlength=len(labellers))
-    once = np.bincount(voted)[voted] == 1
-    ids = np.bincount(columns, once, len(labellers)) > np.maximum(0.8 * n_votes, 10)
-    if ids.any():
+    words = [name for name in names if not re.fullmatch("-?[0-9]+", name)]
+    if 0 < len(words) < len(names) / 2:
         warnings.warn(
-            f"Column {name_some(labellers[ids])} is read as a labeller, but hardly any "
-            "of its values occurs twice. If it holds ids, name it with item=; if the "
-            "table is long, name annotator= and label= too.",
+            f"Most classes are numbers, but {name_some(words)} is read as a class too. "
+            "If it is none, correct it or pass it as missing=.",
+            stacklevel=3,
+        )
+
+
+def _warn_of_odd_columns(columns: Array, voted: Array, labellers: pd.Index) -> None:
+    """Warn of wide columns that seem to hold ids or remarks."""
+    column, name = np.divmod(np.unique(columns * len(voted) + voted), len(voted) or 1)
+    n_names = np.bincount(column, minlength=len(labellers))
+    n_own = np.bincount(column, np.bincount(name)[name] == 1, len(labellers))
+    odd = n_own > np.maximum(0.8 * n_names, 2)
+    if odd.any() and np.count_nonzero(n_names) > 1:
+        warnings.warn(
+            f"Column {name_some(labellers[odd])} is read as a labeller, but the others "
+            "hardly use its values. Drop it, or name it with item= if it holds ids; if "
+            "the table is long, name annotator= and label= too.",
             stacklevel=3,
         )
 

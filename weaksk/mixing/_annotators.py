@@ -164,25 +164,28 @@ class Annotators(LearnedMixing):
             )
 
     def _log_likelihood(self, values: Votes) -> Array:
-        table, all_silent = self._vote_table(values.shape[1] // values.n_classes)
-        rows = values.matrix @ table.reshape(-1, values.n_classes) + all_silent
+        is_rule = self.kinds_ == "rule"
+        # A row starts with every rule silent; a rule's vote takes its silence back.
+        silent = np.zeros((values.shape[1] // values.n_classes, values.n_classes))
+        fires = self.confusion_[is_rule].sum(axis=1)
+        silent[np.flatnonzero(is_rule)] = self.silence_weight_ * np.log1p(-fires)
+        used = np.flatnonzero(np.bincount(values.matrix.indices))
+        who, voted = np.divmod(used, values.n_classes)
+        terms = safe_log(self._vote_likelihood(who, voted)) - silent[who]
+        rows = values.matrix[:, used] @ terms + silent.sum(axis=0)
         return np.where(self._is_observed(values)[:, None], rows, 0)
 
-    def _vote_table(self, n_labellers: int) -> tuple[Array, Array]:
-        """Return what each vote adds to the log-likelihood of a row without votes.
+    def _vote_likelihood(self, who: Array, voted: Array) -> Array:
+        """Return the probability of each vote under each class.
 
-        Labellers that the fit never saw come last, and count as average workers.
+        A new labeller, or a rule that names a new class, counts as an average worker.
         """
-        is_rule = self.kinds_ == "rule"
-        fires = self.confusion_[is_rule].sum(axis=1, keepdims=True)
-        silent = self.silence_weight_ * np.log1p(-fires)
-        table = safe_log(self.confusion_)
-        # A rule's first vote for another class than its own counts as a worker's.
-        average = np.log(self._average_worker())
-        table[is_rule] = np.where(table[is_rule] > -np.inf, table[is_rule], average)
-        table[is_rule] -= silent
-        new = np.broadcast_to(average, (n_labellers - len(table), *average.shape))
-        return np.concatenate([table, new]), silent.sum(axis=(0, 1))
+        n_known = len(self.labellers_)
+        rows = self.confusion_[np.minimum(who, n_known - 1), voted]
+        is_new = (who >= n_known) | ~rows.any(axis=1)
+        if is_new.any():
+            rows[is_new] = self._average_worker()[voted[is_new]]
+        return rows
 
     def _average_worker(self) -> Array:
         share = self.n_votes_ * (self.kinds_ == "worker")
@@ -205,7 +208,7 @@ class Annotators(LearnedMixing):
         known = self._trusted_classes(votes)
         is_known = known.sum(axis=1) > 0
         shares = normalise(np.where(is_known[:, None], known, votes.counts() + 1e-9))
-        best = model._converge(votes, weight, shares, weight)
+        best = model._converge(votes, weight, shares, weight)._unpermuted(votes, weight)
         if (weight @ is_known) and model.n_votes_[model.kinds_ == "worker"].any():
             # From the majority, EM cannot find a mistake that most workers share.
             other = model._converge(votes, weight, shares, weight * is_known)
@@ -276,6 +279,14 @@ class Annotators(LearnedMixing):
             if np.abs(mass - before).sum() < _SETTLED * weight.sum():
                 break
         return model
+
+    def _unpermuted(self, votes: Votes, weight: Array) -> Self:
+        """Name the classes as most workers do, should a busy one have swapped them."""
+        posterior = self._posterior(votes, self.class_prior_)
+        order = _crowd.match_classes(votes.tally(weight[:, None] * posterior))
+        if (self.kinds_ == "rule").any() or (np.diff(order) > 0).all():
+            return self
+        return self._converge(votes, weight, posterior[:, order], weight)
 
     def _update_workers(self, votes: Votes, mass: Array) -> None:
         """Take an M step, given the weight that each row has in each class."""

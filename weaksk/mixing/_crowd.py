@@ -4,6 +4,7 @@
 """
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit
 
 from weaksk._utils import Array
@@ -16,6 +17,8 @@ PRIOR_ACCURACY = 0.8
 # their matrix to the crowd's pattern of mistakes at that accuracy.
 _WORKER_PRIOR = 5
 _CROWD_PRIOR = 10
+# With this many votes, a labeller has half a voice in naming the classes.
+_HALF_VOICE = 20
 # Rules err together, so that their agreement proves little. A trusted label does.
 _RULE_PRIOR = 100
 _TRUSTED_WEIGHT = 10
@@ -51,6 +54,14 @@ def fit_workers(counts: Array) -> tuple[Array, Array]:
     odds = logit(by_class) + logit(accuracy)[:, None, None] - logit(overall)
     expected = expit(odds) * identity + expit(-odds) * mistakes
     return normalise(counts + _WORKER_PRIOR * expected), accuracy
+
+
+def match_classes(counts: Array) -> Array:
+    """Return the true class that the labellers mean by each name, one voice each."""
+    voices = 1 / (counts.sum(axis=(1, 2)) + _HALF_VOICE)
+    agreement = np.tensordot(voices, counts, 1)
+    ties = 1e-6 * np.eye(len(agreement))
+    return linear_sum_assignment(agreement + ties, maximize=True)[1]
 
 
 def judge_rules(
