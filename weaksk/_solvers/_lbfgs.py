@@ -40,7 +40,7 @@ def lbfgs(
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
     falls: list[float] = []
     scale = 1.0
-    precondition = metric.preconditioner(None)
+    precondition = metric.preconditioner(start if start.any() else None)
     refresh = interval = metric.interval
     for n_iter in range(max_iter + 1):
         if n_iter >= refresh and not _ends_within(interval, falls, tol**2):

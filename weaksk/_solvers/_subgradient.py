@@ -11,12 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from weaksk._solvers._hessian import as_hessian
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
 
-_WIDTHS = 4.0 ** -np.arange(16)
+_NARROWEST = 1e-10
 
 
 def subgradient(
@@ -28,17 +29,15 @@ def subgradient(
     on_step: Callable[[float], None],
 ) -> Result:
     """Minimise until the relative duality gap is below sqrt(tol) / 4."""
-    objective = metric.objective
-    x, n_iter, gap = start, 0, np.sqrt(tol) / 4
-    best = Result(x, objective(x)[0], 0, Status.MAX_ITER)
-    for width in _WIDTHS:
+    objective, gap = metric.objective, max(np.sqrt(tol) / 4, 1e-9)
+    best = Result(start, objective(start)[0], 0, Status.MAX_ITER)
+    x, n_iter, width, care = start, 0, 1.0, 0.1
+    while n_iter < max_iter and width > _NARROWEST:
         rounded, lower = objective.loss._smoothed(width)
-        # Each stage needs to be solved only well within the gap that is asked for.
-        stage_tol = np.sqrt(gap * abs(best.value)) / 10
         stage = lbfgs(
             replace(metric, objective=replace(objective, loss=rounded)),
             x,
-            tol=tol if rounded is lower else stage_tol,
+            tol=tol if rounded is lower else care * np.sqrt(gap * abs(best.value)),
             max_iter=max_iter - n_iter,
             on_step=on_step,
         )
@@ -51,10 +50,29 @@ def subgradient(
             return replace(stage, n_iter=n_iter)
         if (value := objective(x)[0]) < best.value:
             best = replace(best, parameters=x, value=value)
-        if stage.status is Status.MAX_ITER:
-            break
-        # The plane's least value, with ample room for what the stage left undone.
-        bound = replace(objective, loss=lower)(x)[0] - 25 * stage_tol**2
-        if best.value - bound <= gap * abs(best.value):
+        allowed = gap * abs(best.value)
+        plane, gradient = replace(objective, loss=lower)(x)
+        fall = _fall(metric, gradient, allowed)
+        if best.value - (plane - fall) <= allowed:
             return replace(best, n_iter=n_iter, status=Status.CONVERGED)
-    return replace(best, n_iter=n_iter)
+        # Work on the larger part of the gap: the unfinished stage, or the rounding.
+        if (
+            fall > best.value - plane
+            and stage.n_iter
+            and stage.status is Status.CONVERGED
+        ):
+            care /= 3
+        else:
+            width /= 4
+    status = Status.MAX_ITER if n_iter == max_iter else Status.STALLED
+    return replace(best, n_iter=n_iter, status=status)
+
+
+def _fall(metric: Metric, gradient: Array, allowed: float) -> float:
+    """Return how far the plane plus the penalty can fall along this gradient.
+
+    The penalty leaves the intercept free, so moving the scores by a whole margin is
+    charged too, at half the allowed gap.
+    """
+    weak = as_hessian(allowed * metric.moments.array + 1e-30)
+    return float(np.vdot(gradient, weak.inverse(metric.objective)(gradient))) / 2
