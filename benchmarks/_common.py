@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
 
 from weaksk.datasets import load_mat
+from weaksk.mixing import Independent
 
 CANDIDATE_SETS = {
     "Lost": "lost.mat",
@@ -39,6 +42,14 @@ def load_tabular(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the features and the classes, counted from 0, of a clean set."""
     with np.load(data / "tabular" / f"{name}.npz") as file:
         return file["X"].astype(float), np.unique(file["y"], return_inverse=True)[1]
+
+
+def weakened_split(X: np.ndarray, y: np.ndarray, rate: float = 0.3) -> list[np.ndarray]:
+    """Add false candidates, split 80/20 and standardise: X, Z and y, each twice."""
+    Z = Independent(beta=rate).sample(y, y.max() + 1, random_state=0)
+    X, X_test, *labels = train_test_split(X, Z, y, test_size=0.2, random_state=0)
+    scaler = StandardScaler().fit(X)
+    return [scaler.transform(X), scaler.transform(X_test), *labels]
 
 
 def ten_folds(n_rows: int) -> np.ndarray:
