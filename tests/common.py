@@ -6,10 +6,14 @@ from sklearn.base import BaseEstimator
 import weaksk
 
 # Estimators that need arguments, or are slow at their defaults, give them here.
-ARGUMENTS = {}
+ARGUMENTS = {"WeakBoostingClassifier": {"max_iter": 20}}
 
 # Those whose inner folds or sampling keep weights from equalling repeated rows.
-INEXACT_WEIGHTS = {}
+INEXACT_WEIGHTS = {
+    "WeakAutoClassifier": "Inner folds and kernel landmarks are drawn from the rows.",
+    "WeakBoostingClassifier": "Bins, leaf sizes and random thresholds count rows.",
+    "WeakMetaClassifier": "Inner folds are drawn from the rows.",
+}
 
 
 def all_estimators():

@@ -1,0 +1,245 @@
+"""Gradient-boosted trees that maximise the likelihood of weak labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from weaksk._split import hold_out
+from weaksk._utils import Array, softmax
+from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._docs import shared_docs
+from weaksk.estimators._em import likelihood_rows, positive, weighted_rows
+from weaksk.estimators._joint import learn_mixing
+from weaksk.estimators._parameters import check_flag, check_number
+from weaksk.estimators._sample import Sample
+from weaksk.estimators._scores import progress
+from weaksk.estimators._table import read_table
+from weaksk.estimators._trees import (
+    Part,
+    Trees,
+    grow_trees,
+    import_lightgbm,
+    tree_scores,
+)
+from weaksk.mixing._base import MixingModel
+
+_EARLY_STOPPING_ROWS = 10_000
+_MOST_LEAVES = 2**17  # LightGBM's limit
+
+
+@shared_docs
+class WeakBoostingClassifier(WeakClassifier):
+    """Gradient-boosted trees that maximise the likelihood of weak labels.
+
+    LightGBM (the ``boost`` extra) grows the trees on the gradient of
+    ``-log sum_j P(label | class j) p_j``, so any mixing model will do. ``X`` may
+    have gaps and categorical columns. Read more in :doc:`/automatic`.
+
+    Parameters
+    ----------
+    {labels}
+    learning_rate : float, default=0.1
+        The factor on each tree's values.
+    max_iter : int, default=100
+        The most rounds. Each grows a tree per class, or one tree for two classes.
+    max_leaf_nodes : int, default=31
+        The most leaves in a tree.
+    max_depth : int, default=None
+        The greatest depth of a tree; ``None`` sets no limit.
+    min_samples_leaf : int, default=5
+        The fewest rows in a leaf, as LightGBM estimates it from the Hessian.
+    l2_regularization : float, default=1.0
+        The penalty on the squared values of the leaves.
+    max_features : float, default=0.3
+        The share of the features that each split may choose from.
+    max_bins : int, default=255
+        The most bins into which a feature is cut.
+    extra_trees : bool, default=True
+        Whether to try one random threshold per feature in place of all. Smoother
+        trees are slower to confirm their own guesses among the candidates.
+    categorical_features : "from_dtype", array-like or None, default="from_dtype"
+        The categorical columns, as names, positions or a mask. ``"from_dtype"``
+        takes a DataFrame's categorical and text columns.
+    early_stopping : "auto" or bool, default="auto"
+        Whether to hold rows out and keep the round at which their weak labels are
+        most likely. ``"auto"`` does so above 10,000 labelled rows.
+    validation_fraction : float, default=0.1
+        The share of the rows to hold out.
+    n_iter_no_change : int, default=10
+        How many rounds without a better validation score end the fit.
+    tol : float, default=1e-7
+        The least rise of that score that counts.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the held-out rows, and the features and thresholds tried.
+    {verbose}
+
+    Attributes
+    ----------
+    model_ : str
+        The trees in LightGBM's text format; empty if every feature is constant.
+    baseline_ : ndarray of shape (n_classes,)
+        The scores to which the trees add.
+    n_iter_ : int
+        The number of rounds kept.
+    validation_score_ : ndarray
+        The mean log-likelihood of the held-out labels before the first round and
+        after each, up to a constant. Empty without early stopping.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each feature's share of the gain of all splits.
+    categories_ : dict of int to ndarray
+        The categories of each categorical column, by its position.
+    {label_attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from weaksk import WeakBoostingClassifier
+    >>> from weaksk.mixing import Independent
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = Independent(beta=0.3).sample(y, 3, random_state=0)
+    >>> WeakBoostingClassifier(random_state=0).fit(X, Z).score(X, y) > 0.9
+    True
+    """
+
+    categories_: dict[int, Array]
+
+    def __init__(
+        self,
+        *,
+        mixing: MixingModel | None = None,
+        classes: Any = None,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 5,
+        l2_regularization: float = 1.0,
+        max_features: float = 0.3,
+        max_bins: int = 255,
+        extra_trees: bool = True,
+        categorical_features: Any = "from_dtype",
+        early_stopping: str | bool = "auto",
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.mixing = mixing
+        self.classes = classes
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.extra_trees = extra_trees
+        self.categorical_features = categorical_features
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each true class.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_rows, n_features)
+            The features. A category that ``fit`` did not see counts as a gap.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow ``classes_``.
+        """
+        check_is_fitted(self)
+        X = self._check_X(X, reset=False)
+        return positive(softmax(tree_scores(self.model_, self.baseline_, X)))
+
+    def _check_params(self) -> None:
+        import_lightgbm()
+        for name in ("learning_rate", "max_features", "validation_fraction"):
+            check_number(getattr(self, name), name, strict=True)
+        for name in ("l2_regularization", "tol"):
+            check_number(getattr(self, name), name)
+        for name in ("max_iter", "min_samples_leaf", "n_iter_no_change"):
+            check_number(getattr(self, name), name, low=1, integer=True)
+        for name in ("max_leaf_nodes", "max_bins"):
+            check_number(getattr(self, name), name, low=2, integer=True)
+        if self.max_depth is not None:
+            check_number(self.max_depth, "max_depth", low=1, integer=True)
+        if self.max_features > 1 or self.validation_fraction >= 1:
+            raise ValueError(
+                "max_features and validation_fraction are shares, the first at most 1 "
+                f"and the second below 1; got {self.max_features!r} and "
+                f"{self.validation_fraction!r}."
+            )
+        check_flag(self.extra_trees, "extra_trees")
+        if self.early_stopping != "auto":
+            check_flag(self.early_stopping, 'early_stopping, unless "auto",')
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        return read_table(self, X, reset=reset, categorical=self.categorical_features)
+
+    def _learn_mixing(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+        def pilot(train: Sample, known: MixingModel, X: Any) -> Array:
+            # Trees that ran on would be overconfident, which looks like label noise.
+            trees = self._grow(train, known, stop_early=True, verbose=0)
+            return softmax(tree_scores(trees.text, trees.baseline, X))
+
+        return learn_mixing(sample, mixing, pilot)
+
+    def _fit(self, sample: Sample, mixing: MixingModel) -> None:
+        sample = weighted_rows(sample)
+        stop_early = self.early_stopping
+        if stop_early == "auto":
+            stop_early = len(sample.weight) > _EARLY_STOPPING_ROWS
+        trees = self._grow(sample, mixing, bool(stop_early), self.verbose)
+        self.model_, self.baseline_ = trees.text, trees.baseline
+        self.n_iter_ = trees.n_iter
+        self.validation_score_ = -np.array(trees.validation_loss)
+        self.feature_importances_ = trees.gains / (trees.gains.sum() or 1)
+
+    def _grow(
+        self, sample: Sample, mixing: MixingModel, stop_early: bool, verbose: int
+    ) -> Trees:
+        rng = check_random_state(self.random_state)
+        train = Part(sample.X, likelihood_rows(sample, mixing), sample.weight)
+        validation, n_rows = None, len(sample.weight)
+        if stop_early and (n_held := int(self.validation_fraction * n_rows)):
+            rows = hold_out(train.likelihood, n_rows - n_held, n_held, rng)
+            train, validation = map(train.take, rows)
+        parameters = {
+            "learning_rate": self.learning_rate,
+            "num_leaves": min(self.max_leaf_nodes, n_rows + 1, _MOST_LEAVES),
+            "max_depth": self.max_depth or -1,
+            "min_data_in_leaf": self.min_samples_leaf,
+            "lambda_l2": self.l2_regularization,
+            "feature_fraction_bynode": self.max_features,
+            "max_bin": self.max_bins,
+            "extra_trees": bool(self.extra_trees),
+            "seed": rng.randint(2**31 - 1),
+        }
+        with progress(verbose, type(self).__name__, self.max_iter) as on_step:
+            return grow_trees(
+                train,
+                parameters,
+                categorical=list(self.categories_),
+                max_iter=self.max_iter,
+                validation=validation,
+                patience=self.n_iter_no_change,
+                tol=self.tol,
+                on_step=on_step,
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,131 @@
+"""What the estimators that learn from held-out predictions share."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.stats import norm
+from sklearn.model_selection import check_cv
+
+from weaksk._split import assign_folds
+from weaksk._utils import Array
+from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._joint import _take
+from weaksk.estimators._parameters import check_flag, check_number
+from weaksk.estimators._sample import Sample
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._learned import normalise
+
+Splits: TypeAlias = list[tuple[Array, Array]]
+
+# Mass spread over the classes, so that no prediction overrules a label outright.
+_DOUBT = 0.002
+# Mass spread over the class frequencies before they divide anything.
+_FREQUENCY_PRIOR = 0.02
+# How often evenly drawn false candidates may be taken for uneven ones.
+_LEVEL = 0.001
+
+
+@dataclass(frozen=True)
+class SplitSample(Sample):
+    """A sample with the folds that the user's ``cv`` made of it."""
+
+    splits: Splits
+
+
+class CrossFittedClassifier(WeakClassifier):
+    """Has inner folds, and may correct the pull towards frequent classes."""
+
+    cv: Any
+    balance: str | bool
+    random_state: Any
+
+    def _check_params(self) -> None:
+        if not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+            check_number(self.cv, "cv", low=2, integer=True)
+        if self.balance != "auto":
+            check_flag(self.balance, 'balance, unless "auto",')
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Sample, MixingModel]:
+        """Drop the rows without weight, from the folds too."""
+        sample, mixing = super()._prepare(X, y, sample_weight)
+        used, kept = sample.weight > 0, weighted_rows(sample)
+        if isinstance(self.cv, Integral):
+            return kept, mixing
+        position = np.cumsum(used) - 1
+        splits = [
+            (position[train][used[train]], position[test][used[test]])
+            for train, test in check_cv(self.cv).split(X, y)
+            if used[train].any() and used[test].any()
+        ]
+        if not splits:
+            raise ValueError(
+                "cv gives no fold with labelled rows on both sides. Pass a number of "
+                "folds, or a list of (train, test) positions that has some."
+            )
+        return SplitSample(kept.X, kept.labels, kept.weight, splits), mixing
+
+    def _splits(
+        self, sample: Sample, likelihood: Array, rng: np.random.RandomState
+    ) -> Splits:
+        """Return the user's folds, or draw stratified ones."""
+        if isinstance(sample, SplitSample):
+            return sample.splits
+        n_splits = min(self.cv if isinstance(self.cv, Integral) else 3, len(likelihood))
+        folds = assign_folds(likelihood, int(n_splits), rng)
+        masks = [folds == fold for fold in range(n_splits)]
+        return [(np.flatnonzero(~m), np.flatnonzero(m)) for m in masks if not m.all()]
+
+    def _balances(self, likelihood: Array, weight: Array) -> bool:
+        if self.balance == "auto":
+            return self.mixing is None and _is_uneven(likelihood, weight)
+        return bool(self.balance)
+
+
+def _is_uneven(candidates: Array, weight: Array) -> bool:
+    """Whether some class is a candidate too seldom for false ones to be even.
+
+    If they were, a class that is never true would still be in a set of k with
+    probability (k - 1) / (c - 1), and any other class more often.
+    """
+    share = weight / weight.sum()
+    seen = share @ candidates
+    seen = seen[seen > 0]
+    chance = (candidates.sum(axis=1) - 1) / max(len(seen) - 1, 1)
+    spread = np.sqrt(share**2 @ (chance * (1 - chance)))
+    margin = norm.isf(_LEVEL / len(seen)) * spread
+    return bool(spread and seen.min() < share @ chance - margin)
+
+
+def posterior(proba: Array, likelihood: Array, weight: Array, balance: bool) -> Array:
+    """Combine held-out predictions with the labels: the E step.
+
+    Where false candidates are as frequent as their classes, P(label | class j) is
+    the likelihood over the frequency of j. ``balance`` applies that factor.
+    """
+    n_classes = proba.shape[1]
+    joint = (proba + _DOUBT / n_classes) * likelihood
+    if balance:
+        joint /= weight @ proba / weight.sum() + _FREQUENCY_PRIOR / n_classes
+    return normalise(joint)
+
+
+def weighted_rows(sample: Sample) -> Sample:
+    """Return the rows that count in a fit."""
+    if sample.weight.all():
+        return sample
+    return _take(sample, np.flatnonzero(sample.weight))
+
+
+def likelihood_rows(sample: Sample, mixing: MixingModel) -> Array:
+    """Return P(label | class) for every row, scaled so that its largest is 1."""
+    blocks = sample.map_labels(lambda values, weight: mixing._likelihood_rows(values))
+    return np.concatenate(blocks, dtype=np.float64)
+
+
+def positive(proba: Array) -> Array:
+    """Lift zeros, so that every label keeps a posterior."""
+    return np.maximum(proba, np.finfo(proba.dtype).tiny, order="C")

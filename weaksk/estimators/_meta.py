@@ -1,0 +1,257 @@
+"""Any classifier, taught from weak labels by EM on out-of-fold posteriors."""
+
+from dataclasses import replace
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weaksk._utils import Array
+from weaksk.estimators._docs import shared_docs
+from weaksk.estimators._em import (
+    CrossFittedClassifier,
+    likelihood_rows,
+    positive,
+    posterior,
+)
+from weaksk.estimators._joint import learn_mixing
+from weaksk.estimators._parameters import check_number
+from weaksk.estimators._sample import Sample
+from weaksk.estimators._scores import progress
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._learned import normalise
+
+# A class below this share of a row's likeliest is not worth a copy of the row.
+_NEGLIGIBLE = 0.01
+# A held-out label counts as at least this likely: forests predict exact zeros.
+_LEAST_LIKELY = 1e-3
+_PILOT_ROUNDS = 2
+
+
+@shared_docs
+class WeakMetaClassifier(MetaEstimatorMixin, CrossFittedClassifier):
+    """Teach any probabilistic classifier from weak labels, by EM.
+
+    The classifier is fitted on a copy of each row per plausible class, weighted by
+    that class's posterior. A row's posterior always comes from a fit that has not
+    seen the row, so a flexible model cannot just confirm its own guesses. Read more
+    in :doc:`/automatic`.
+
+    Parameters
+    ----------
+    estimator : classifier, default=None
+        It needs ``predict_proba``, and ``sample_weight`` in ``fit``; in a Pipeline
+        only the last step does. ``X`` reaches it as given, so it may be raw text.
+        ``None`` is ``LogisticRegression(max_iter=1000)``.
+    {labels}
+    cv : int, splitter or list of (train, test), default=3
+        The folds. A number draws stratified folds afresh in each round.
+    balance : "auto" or bool, default="auto"
+        Whether to divide the posteriors by the class frequencies, so that frequent
+        classes do not absorb the rare ones that they accompany. ``"auto"`` does so
+        if ``mixing`` is ``None`` and false candidates are plainly not drawn evenly.
+    max_iter : int, default=10
+        The most rounds, each of which fits the classifier once per fold.
+    tol : float, default=1e-3
+        The rounds end when the held-out labels' mean log-likelihood rises by less.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the folds. ``estimator`` keeps its own seed.
+    {verbose}
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        A clone of ``estimator``, fitted on all rows with the last posteriors.
+    balanced_ : bool
+        Whether the posteriors were divided by the class frequencies.
+    n_iter_ : int
+        The number of rounds run.
+    {label_attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from weaksk import WeakMetaClassifier
+    >>> from weaksk.mixing import Independent
+    >>> X, y = load_iris(return_X_y=True)
+    >>> Z = Independent(beta=0.3).sample(y, 3, random_state=0)
+    >>> WeakMetaClassifier(GaussianNB(), random_state=0).fit(X, Z).score(X, y) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        mixing: MixingModel | None = None,
+        classes: Any = None,
+        cv: Any = 3,
+        balance: str | bool = "auto",
+        max_iter: int = 10,
+        tol: float = 1e-3,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.mixing = mixing
+        self.classes = classes
+        self.cv = cv
+        self.balance = balance
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the probability of each true class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, ...)
+            Whatever ``estimator`` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns follow ``classes_``.
+        """
+        check_is_fitted(self)
+        return self._probabilities(self.estimator_, self._check_X(X, reset=False))
+
+    def _estimator(self) -> Any:
+        if self.estimator is None:
+            return LogisticRegression(max_iter=1000)
+        return self.estimator
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_number(self.max_iter, "max_iter", low=1, integer=True)
+        check_number(self.tol, "tol")
+        _check_classifier(self._estimator())
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        if X is None or np.isscalar(X):
+            raise ValueError(f"X must be a list, array or table of rows; got {X!r}.")
+        (X,) = indexable(X)
+        if reset:  # Text has no number of features to replace an earlier fit's.
+            vars(self).pop("n_features_in_", None)
+            validate_data(self, X, skip_check_array=True)
+        return X
+
+    def _learn_mixing(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+        def pilot(train: Sample, known: MixingModel, X: Any) -> Array:
+            likelihood = likelihood_rows(train, known)
+            targets, _ = self._disambiguate(train, likelihood, False, _PILOT_ROUNDS, 0)
+            return self._probabilities(self._teach(train.X, targets, train.weight), X)
+
+        return learn_mixing(sample, mixing, pilot)
+
+    def _fit(self, sample: Sample, mixing: MixingModel) -> None:
+        likelihood = likelihood_rows(sample, mixing)
+        self.balanced_ = self._balances(likelihood, sample.weight)
+        targets, self.n_iter_ = self._disambiguate(
+            sample, likelihood, self.balanced_, self.max_iter, self.verbose
+        )
+        self.estimator_ = self._teach(sample.X, targets, sample.weight)
+
+    def _disambiguate(
+        self,
+        sample: Sample,
+        likelihood: Array,
+        balance: bool,
+        max_iter: int,
+        verbose: int,
+    ) -> tuple[Array, int]:
+        """Return every row's posterior, and the number of rounds that it took."""
+        rng, weight = check_random_state(self.random_state), sample.weight
+        targets, last = normalise(likelihood), np.inf
+        if len(weight) == 1 or np.count_nonzero(likelihood) == len(weight):
+            return targets, 1
+        losses, n_iter = np.zeros(len(weight)), 0
+        with progress(verbose, type(self).__name__, max_iter) as on_step:
+            while n_iter < max_iter:
+                # Each fold's new posteriors already teach the next fold.
+                for train, test in self._splits(sample, likelihood, rng):
+                    X, held = (_safe_indexing(sample.X, rows) for rows in (train, test))
+                    model = self._teach(X, targets[train], weight[train])
+                    p, rows = self._probabilities(model, held), likelihood[test]
+                    targets[test] = posterior(p, rows, weight[test], balance)
+                    losses[test] = -np.log((p * rows).sum(axis=1) + _LEAST_LIKELY)
+                loss, n_iter = float(np.average(losses, weights=weight)), n_iter + 1
+                on_step(loss)
+                if loss > last - self.tol:
+                    break
+                last = loss
+        return targets, n_iter
+
+    def _teach(self, X: Any, targets: Array, weight: Array) -> Any:
+        """Return a clone of the classifier, fitted to class probabilities."""
+        kept = targets >= _NEGLIGIBLE * targets.max(axis=1, keepdims=True)
+        shares = normalise(targets * kept) * weight[:, None]
+        one_class = np.count_nonzero(kept.any(axis=0)) == 1
+        model = DummyClassifier() if one_class else clone(self._estimator())
+        return _fit_copies(model, X, shares, self.classes_)
+
+    def _probabilities(self, model: Any, X: Any) -> Array:
+        """Predict with a column for every class, also those that the model lacks."""
+        known = np.asarray(model.predict_proba(X), dtype=np.float64)
+        if not np.isfinite(known).all():
+            raise ValueError(
+                f"{type(model).__name__} predicted probabilities that are not finite. "
+                "Scale the features, or regularise it more."
+            )
+        proba = np.zeros((len(known), len(self.classes_)))
+        proba[:, np.searchsorted(self.classes_, model.classes_)] = known
+        return positive(proba)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), self._estimator()
+        if hasattr(inner, "__sklearn_tags__"):
+            tags.input_tags = replace(get_tags(inner).input_tags)
+        return tags
+
+
+def _check_classifier(estimator: Any) -> None:
+    last = estimator
+    while isinstance(last, Pipeline):
+        last = last[-1]
+    if isinstance(last, type) or not hasattr(last, "predict_proba"):
+        raise ValueError(
+            f"estimator must be a classifier with predict_proba; got {last!r}. "
+            "CalibratedClassifierCV adds that method to a classifier."
+        )
+    if not any(
+        parameter.name == "sample_weight" or parameter.kind is Parameter.VAR_KEYWORD
+        for parameter in signature(last.fit).parameters.values()
+    ):
+        raise ValueError(
+            f"{type(last).__name__}.fit takes no sample_weight, through which the "
+            "posteriors reach it. Choose a classifier that does."
+        )
+    if hasattr(last, "__sklearn_tags__") and get_tags(last).input_tags.pairwise:
+        raise ValueError(
+            "A precomputed kernel cannot be used, since rows are repeated. Name the "
+            'kernel, or use WeakKernelLogisticRegression(kernel="precomputed").'
+        )
+
+
+def _fit_copies(model: Any, X: Any, shares: Array, classes: Array) -> Any:
+    """Fit on a copy of each row per class with a share, weighted by that share."""
+    if not isinstance(model, Pipeline):
+        rows, columns = np.nonzero(shares)
+        X, weight = _safe_indexing(X, rows), shares[rows, columns]
+        return model.fit(X, classes[columns], sample_weight=weight)
+    if len(model) > 1:
+        # Transformers see each row once, or copies would distort their statistics.
+        head = model[:-1]
+        (X,) = indexable(head.fit_transform(X, classes[shares.argmax(axis=1)]))
+        model.steps[:-1] = head.steps
+    _fit_copies(model[-1], X, shares, classes)
+    return model
