@@ -52,8 +52,8 @@ def random_ties(votes, seed):
     )
 
 
-def measure(X, votes, y, X_test, y_test):
-    """Yield a record of test accuracies for each C, and for a tuned one."""
+def measure(title, X, votes, y, X_test, y_test):
+    """Print the test accuracies for each C, and for a tuned one."""
 
     def accuracy(model):
         return 100 * np.mean(model.predict(X_test) == np.asarray(y_test))
@@ -68,26 +68,30 @@ def measure(X, votes, y, X_test, y_test):
         "true labels": [pd.Series(np.asarray(y))],
     }
     ours = {"weaksk": WeakLogisticRegression, "weaksk convex": WeakLinearClassifier}
+    records = []
     for C in 0.1, 1:
         record = {"C": C}
         for name, draws in labels.items():
             record[name] = np.mean([accuracy(fit_labels(X, z, C)) for z in draws])
         for name, family in ours.items():
             record[name] = accuracy(family(mixing=Annotators(), C=C).fit(X, table))
-        yield record
+        records.append(record)
+    show(f"{title}: test accuracy in per cent", records, 1)
     cv = WeakStratifiedKFold(5, mixing=Annotators())
     search = GridSearchCV(
         WeakLogisticRegression(mixing=Annotators()), {"C": GRID}, cv=cv
     )
     search.fit(X, table)
-    yield {"C": f"tuned: {search.best_params_['C']}", "weaksk": accuracy(search)}
+    print(
+        f"weaksk, tuned on the votes to {search.best_params_}: {accuracy(search):.1f}"
+    )
 
 
 def main():
     data = make_parser(__doc__).parse_args().data
     sets = {name: load_rules(data, name) for name in ("youtube", "trec")}
     for name, arrays in {"music": load_music(data), **sets}.items():
-        show(f"{name}: test accuracy in per cent", list(measure(*arrays)), 1)
+        measure(name, *arrays)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def run_once(X, y, seed):
 
 def main():
     parser = make_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=5, help="splits to average over")
+    parser.add_argument("--seeds", type=int, default=20, help="splits to average over")
     parser.add_argument(
         "--sets", nargs="+", default=["optdigits", "pendigits", "segment"]
     )
@@ -73,8 +73,9 @@ def main():
         X, y = load_tabular(arguments.data, name)
         run_once(X[:: len(X) // 500], y[:: len(X) // 500], 0)  # pays for lazy imports
         runs = pd.DataFrame([run_once(X, y, seed) for seed in range(arguments.seeds)])
-        worst = runs["matrix error"].max()
-        rows.append({"set": name, **runs.mean(), "worst matrix error": worst})
+        errors = runs["matrix error"]
+        tail = {"worst error": errors.max(), "errors over 0.1": (errors > 0.1).sum()}
+        rows.append({"set": name, **runs.mean(), **tail})
     show("Test accuracy in per cent, 30% of labels moved to the next class", rows, 3)
 
 
