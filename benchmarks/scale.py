@@ -86,7 +86,11 @@ def cluster(data, n_chunks=80, chunk_rows=50_000, limit=600e6):
     X, y = gaussian(n_chunks * chunk_rows, 100, 10, dtype=np.float32)
     Z = Independent(beta=0.3).sample(y, 10, random_state=0).astype(bool)
     here, local = timed(WeakLogisticRegression().fit, X, Z)
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": limit}
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "memory_limit": limit,
+    }
     with (
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(n_workers=2, threads_per_worker=1, **settings) as workers,
