@@ -65,16 +65,21 @@ def _small_indices(X: Matrix) -> Matrix:
     return X
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def scale_gamma(kernel: Any, X: Matrix, weight: Array) -> float:
     """Return the coefficient at which typical distances count for about one."""
     share = weight / weight.sum()
     if sparse.issparse(X):
-        variance = (share @ X.power(2)).mean() - (share @ X).mean() ** 2
+        variance = (share @ X.astype(np.float64).power(2)).mean() - (
+            share @ X
+        ).mean() ** 2
     else:
         mean = share @ X.mean(axis=1, dtype=np.float64)
         blocks = row_blocks(*X.shape)
         variance = sum(share[b] @ ((X[b] - mean) ** 2).mean(axis=1) for b in blocks)
     spread = np.sqrt(abs(variance)) if kernel in ("laplacian", "chi2") else variance
+    if not np.isfinite(spread):
+        raise ValueError("The features are too large to square safely. Scale them.")
     return float(1 / (X.shape[1] * spread)) if spread > 1e-300 else 1.0
 
 
