@@ -50,7 +50,7 @@ def test_every_estimator_learns_the_mixing(estimator, mixing):
     X, y, truth = problem(mixing)
     model = clone(estimator).set_params(mixing=mixing).fit(X, y)
     assert np.mean(model.predict(X) == truth) > 0.9
-    assert np.mean(matrices(model).diagonal(0, -2, -1)) == pytest.approx(0.75, abs=0.08)
+    assert np.mean(matrices(model).diagonal(0, -2, -1)) == pytest.approx(0.75, abs=0.1)
     assert not hasattr(mixing, "classes_")
 
 

@@ -43,6 +43,13 @@ def test_a_model_that_can_memorise_its_labels_still_finds_the_noise():
     assert_allclose(model.mixing_.transition_, transition, atol=0.1)
 
 
+def test_a_strongly_regularised_model_still_finds_the_noise():
+    X, _, y = blobs(1000, spread=4)
+    transition = to_next_class([0.25] * 3)
+    model = learn(X, corrupt(y, transition), C=0.001)
+    assert_allclose(model.mixing_.transition_, transition, atol=0.1)
+
+
 def test_rows_that_repeat_with_different_labels():
     y = np.arange(3000) % 3
     transition = to_next_class([0.3, 0.2, 0.1])

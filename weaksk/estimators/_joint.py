@@ -48,6 +48,8 @@ def learn_mixing(
             proba[test] = pilot(_take(sample, train), mixing, features)
         if step == 0 and not _predicts_labels(sample, mixing, proba):
             return mixing._finish(sample.labels, sample.weight, None)
+        if step > 0:
+            proba = _sharpen(sample, mixing, proba)
         before = mixing
         mixing = mixing._learn(sample.labels, sample.weight, proba, first=step == 0)
         if _change(sample, before, mixing) < _SETTLED:
@@ -83,6 +85,24 @@ def _predicts_labels(sample: Sample, mixing: MixingModel, proba: Array) -> bool:
     products = ((proba - share @ proba) * (credit - share @ credit)).sum(axis=1)
     spread = np.sqrt(sample.weight @ products**2)
     return bool(sample.weight @ products > _STANDARD_ERRORS * spread + 1e-9)
+
+
+def _sharpen(sample: Sample, mixing: MixingModel, proba: Array) -> Array:
+    """Correct a far too timid classifier, whose doubt would hide the noise.
+
+    Only half the power that fits the labels best is applied: the whole of it would
+    turn a real overlap of the classes into noise.
+    """
+    likelihood = mixing._likelihood_rows(sample.labels.block())
+    scores = np.asfortranarray(np.log(proba + 1e-12))
+    best, top = 2, -np.inf
+    for power in 2, 3, 4, 6, 8, 12, 16:
+        fit = (softmax(power * scores) * likelihood).sum(axis=1)
+        value = sample.weight @ np.log(fit + 1e-300)
+        if value <= top:
+            break
+        best, top = power, value
+    return softmax(best / 2 * scores)
 
 
 def _change(sample: Sample, before: MixingModel, after: MixingModel) -> float:
