@@ -25,6 +25,7 @@ _DOUBT = 0.002
 _FREQUENCY_PRIOR = 0.02
 # How often evenly drawn false candidates may be taken for uneven ones.
 _LEVEL = 0.001
+_PILOT_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class CrossFittedClassifier(WeakClassifier):
     random_state: Any
 
     def _check_params(self) -> None:
-        if not (hasattr(self.cv, "split") or np.iterable(self.cv)):
+        is_folds = hasattr(self.cv, "split") or np.iterable(self.cv)
+        if isinstance(self.cv, str) or not is_folds:
             check_number(self.cv, "cv", low=2, integer=True)
         if self.balance != "auto":
             check_flag(self.balance, 'balance, unless "auto",')
@@ -74,8 +76,10 @@ class CrossFittedClassifier(WeakClassifier):
         """Return the user's folds, or draw stratified ones."""
         if isinstance(sample, SplitSample):
             return sample.splits
-        n_splits = min(self.cv if isinstance(self.cv, Integral) else 3, len(likelihood))
-        folds = assign_folds(likelihood, int(n_splits), rng)
+        # A pilot's rows are not those that the user's folds refer to.
+        wanted = int(self.cv) if isinstance(self.cv, Integral) else _PILOT_FOLDS
+        n_splits = min(wanted, len(likelihood))
+        folds = assign_folds(likelihood, n_splits, rng)
         masks = [folds == fold for fold in range(n_splits)]
         return [(np.flatnonzero(~m), np.flatnonzero(m)) for m in masks if not m.all()]
 

@@ -141,7 +141,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, CrossFittedClassifier):
             raise ValueError(f"X must be a list, array or table of rows; got {X!r}.")
         (X,) = indexable(X)
         if reset:  # Text has no number of features to replace an earlier fit's.
-            vars(self).pop("n_features_in_", None)
+            self.__dict__.pop("n_features_in_", None)
             validate_data(self, X, skip_check_array=True)
         return X
 

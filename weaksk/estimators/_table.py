@@ -28,10 +28,9 @@ def read_table(
     """
     if reset:
         estimator.categories_ = {}
-    from_dtype = categorical is None or isinstance(categorical, str)
-    if not hasattr(X, "columns") and from_dtype and not estimator.categories_:
-        return validate_data(estimator, X, reset=reset, **_AS_FLOATS)
     if not hasattr(X, "columns"):
+        if not estimator.categories_ and str(categorical) in ("None", "from_dtype"):
+            return validate_data(estimator, X, reset=reset, **_AS_FLOATS)
         X = dense(X) if sparse.issparse(X) else X
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     validate_data(estimator, X, reset=reset, skip_check_array=True)

@@ -220,8 +220,8 @@ class WeakAutoClassifier(CrossFittedClassifier):
         steps, name = len(maps) + len(splits) + 1, type(self).__name__
         with tqdm(desc=name, total=steps, disable=not self.verbose) as bar:
             kernels = _best_kernels(self._run(tune_kernel, task, maps, bar))
-            n_rounds = 0 if "boosting" in self.left_out_ else MAX_TREE_ROUNDS
-            plan = Plan(kernels, CS, n_rounds)
+            n_rounds = min(MAX_TREE_ROUNDS, len(task.weight) // 8)
+            plan = Plan(kernels, CS, 0 if "boosting" in self.left_out_ else n_rounds)
             jobs = [(plan, train, test) for train, test in splits]
             folds = list(self._run(fit_fold, task, jobs, bar))
             rows, labels = task.part("table").take(held), sample.labels.take(held)
@@ -253,7 +253,7 @@ class WeakAutoClassifier(CrossFittedClassifier):
             return {"log_loss": rows.loss(scores), "covering_rate": rate}
 
         trials = [join_trials(fits) for fits in zip(*folds, strict=True)]
-        records = [
+        records: list[State] = [
             {"family": t.family, "settings": t.settings, "weight": 0.0}
             | measure(blend([t.scores], rows) * t.scores)
             for t in trials

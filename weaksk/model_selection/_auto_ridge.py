@@ -129,7 +129,7 @@ def _inverse_factor(gram: Array, alpha: float) -> Array:
 
 def _gram(features: Array, weight: Array) -> Array:
     gram = np.zeros((features.shape[1],) * 2)
-    for rows in row_blocks(*features.shape, 2**23):
+    for rows in row_blocks(len(features), len(gram), 2**23):
         block = features[rows] * np.sqrt(weight[rows, None], dtype=np.float32)
         gram += block.T @ block
     return gram

@@ -24,12 +24,12 @@ from weaksk.model_selection._auto_ridge import (
 # Laplacian kernel is nearly linear in its coefficient, so the penalty stands in for it.
 KERNELS = {"rbf": ("scaled", (0.3, 1.0, 3.0)), "laplacian": ("ranks", (1.0,))}
 CS = (0.01, 0.1, 1.0, 10.0)
-MAX_TREE_ROUNDS = 150
+MAX_TREE_ROUNDS = 100
 # Ridge penalties: where the walk starts, and its ways up and down.
 _ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
 _MOST_FEATURE_CELLS = 2e8
 _TREES = {
-    "learning_rate": 0.15,
+    "learning_rate": 0.2,
     "min_data_in_leaf": 5,
     "lambda_l2": 1.0,
     "max_bin": 63,
@@ -214,7 +214,7 @@ def _fit_trees(task: Task, n_rounds: int, held: Task | None) -> State:
         categorical=task.categorical,
         max_iter=n_rounds,
         validation=held.part("table") if held else None,
-        tol=1e-4,
+        tol=5e-4,
     )
     return {
         "family": "boosting",

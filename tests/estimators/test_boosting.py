@@ -1,0 +1,126 @@
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from tests.common import blobs
+from weaksk import WeakBoostingClassifier
+from weaksk.mixing import NoisyLabels
+
+X, Z, Y = blobs(200)
+KINDS = np.array(["b{", 'c"', "猫"])[Y]
+
+
+def booster(**parameters):
+    return WeakBoostingClassifier(**{"max_iter": 15, "random_state": 0, **parameters})
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_solve_the_mixing(n_classes):
+    """Labels in exactly the proportions M @ eta must give eta back."""
+    eta = np.array([[0.7, 0.3], [0.2, 0.8]])
+    eta = eta if n_classes == 2 else np.array([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6]])
+    M = 0.7 * np.eye(n_classes) + 0.3 * np.roll(np.eye(n_classes), 1, axis=0)
+    x, label = (grid.ravel() for grid in np.indices(eta.shape))
+    model = booster(
+        mixing=NoisyLabels(transition=M),
+        min_samples_leaf=1,
+        learning_rate=0.5,
+        max_iter=150,
+    ).fit(x[:, None], label, sample_weight=1000 * (eta @ M.T).ravel())
+    assert_allclose(model.predict_proba([[0], [1]]), eta, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"[a]": pd.Categorical(KINDS)}),
+        pd.DataFrame({"ключ": KINDS}, dtype=object),
+        pd.DataFrame({"a": KINDS}, dtype="string[pyarrow]"),
+        pd.DataFrame({"a": KINDS}, dtype=pd.ArrowDtype(pa.string())),
+        pd.DataFrame({"a": pd.array(np.where(Y == 1, None, Y), dtype="Int64")}),
+        pd.DataFrame({"a": pd.array([[True, None, False][k] for k in Y])}),
+        pl.DataFrame({"a": KINDS}, schema={"a": pl.Categorical}),
+        pl.DataFrame({"a": [[0, None, 2][k] for k in Y]}),
+    ],
+    ids=range(8),
+)
+def test_categories_and_gaps_carry_information(frame):
+    assert_array_equal(booster().fit(frame, Z).predict(frame), Y)
+
+
+def test_categories_are_matched_by_name_and_new_ones_are_gaps():
+    model = booster().fit(pd.DataFrame({"a": pd.Categorical(KINDS)}), Z)
+    later = pd.Categorical(["猫", "b{", "new", None], categories=["猫", "new", "b{"])
+    p = model.predict_proba(pd.DataFrame({"a": later}))
+    assert_array_equal(p[:2].argmax(axis=1), [2, 0])
+    assert_array_equal(p[2], p[3])
+
+
+@pytest.mark.parametrize("chosen", [[1], ["b"], [False, True]])
+def test_categorical_features_can_be_named(chosen):
+    frame = pd.DataFrame({"a": X[:, 3], "b": 1.5 * Y - 1})
+    model = booster(categorical_features=chosen).fit(frame, Z)
+    assert {j: sorted(c) for j, c in model.categories_.items()} == {1: [-1, 0.5, 2]}
+    assert_array_equal(model.predict(frame), Y)
+
+
+def test_sparse_equals_dense():
+    features = np.where(X > 1, X, 0)
+    p = booster().fit(features, Z).predict_proba(features)
+    model = booster().fit(sparse.csc_array(features), Z)
+    assert_allclose(model.predict_proba(sparse.coo_array(features)), p)
+
+
+def test_early_stopping_keeps_the_best_round():
+    noisy = NoisyLabels(rate=0.3).sample(Y, 3, random_state=0)
+    settings = {"early_stopping": True, "validation_fraction": 0.3}
+    model = booster(max_iter=200, **settings).fit(X, noisy)
+    assert model.validation_score_.argmax() == model.n_iter_
+    assert len(model.validation_score_) == model.n_iter_ + 11
+    stopped = booster(max_iter=model.n_iter_, **settings).fit(X, noisy)
+    assert_array_equal(stopped.predict_proba(X), model.predict_proba(X))
+
+
+def test_importances_find_the_useless_feature():
+    importances = booster(max_features=1.0).fit(X, Z).feature_importances_
+    assert importances.sum() == pytest.approx(1)
+    assert importances[3] < importances[:3].min() / 3
+
+
+def test_constant_features_give_the_class_frequencies():
+    model = booster(early_stopping=True, validation_fraction=0.2)
+    model.fit(np.ones((20, 2)), [0] * 15 + [1] * 5)
+    assert_allclose(model.predict_proba([[1, 2]]), [[0.75, 0.25]], atol=1e-6)
+
+
+def test_without_lightgbm_a_model_loads_and_a_fit_names_the_extra(monkeypatch):
+    saved = pickle.dumps(booster().fit(X, Z))
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    assert pickle.loads(saved).model_.startswith("tree")
+    with pytest.raises(ImportError, match=r"\[boost\]"):
+        booster().fit(X, Z)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "features", "message"),
+    [
+        ({"max_features": 2}, X, "max_features"),
+        ({"learning_rate": 0}, X, "learning_rate"),
+        ({"early_stopping": "yes"}, X, "early_stopping"),
+        ({"categorical_features": [9]}, X, "holds 9"),
+        ({"categorical_features": "all"}, X, "must be"),
+        ({}, pd.DataFrame({"t": pd.to_datetime(Y)}), "'t' of X must hold real"),
+        ({}, pd.DataFrame({"t": X.tolist()}), "holds lists"),
+        ({}, pd.DataFrame({"t": np.where(Y, 1, np.inf)}), "infinity"),
+    ],
+)
+def test_bad_input_names_its_cause(parameters, features, message):
+    with pytest.raises(ValueError, match=message):
+        booster(**parameters).fit(features, Z)
