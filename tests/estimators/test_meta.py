@@ -89,6 +89,11 @@ def test_given_folds_skip_unlabelled_rows():
     assert_allclose(with_gaps.predict_proba(X), without.predict_proba(X))
 
 
+def test_class_names_may_be_fractions():
+    model = meta(classes=[0.5, 1.5, 2.5], max_iter=1).fit(X, Z)
+    assert (model.predict(X) == Y + 0.5).mean() > 0.9
+
+
 def test_folds_may_lack_classes():
     model = meta().fit([[0], [1], [2]], [[1, 0, 0], [1, 0, 0], [0, 1, 1]])
     assert model.predict([[0]]) == 0

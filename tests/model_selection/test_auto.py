@@ -1,5 +1,6 @@
 import pickle
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,14 @@ from weaksk.mixing import (
     SoftLabels,
 )
 from weaksk.model_selection._auto_ridge import fit_ridge, kernel_scores, make_design
-from weaksk.model_selection._auto_search import blend
+from weaksk.model_selection._auto_search import (
+    Plan,
+    Task,
+    blend,
+    fit_plan,
+    model_scores,
+    tune_kernel,
+)
 
 X, Z, Y = blobs(120)
 
@@ -94,6 +102,41 @@ def test_leaderboard_is_not_fooled_by_noise():
     noise = np.random.default_rng(0).normal(size=(300, 20))
     board = auto().fit(noise, blobs(300, n_classes=4)[1]).leaderboard_
     assert board["covering_rate"].max() < 0.55
+
+
+def test_trees_take_over_among_irrelevant_features():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 30))
+    y = np.digitize(np.abs(X[:, 0]), [0.43, 0.97])
+    Z = np.maximum(np.eye(3)[y], rng.random((800, 3)) < 0.4)
+    assert auto().fit(X[:400], Z[:400]).score(X[400:], y[400:]) > 0.9
+
+
+def test_balance_reaches_every_family():
+    X, _, y = blobs(450, n_classes=4, spread=4)
+    Z = np.eye(4)[y]
+    Z[:, 0] += (y == 1) | ((y > 1) & (X[:, 0] > 0))
+    keep = (y != 1) | (np.arange(450) % 3 == 0)
+    task = Task(
+        dict.fromkeys(["table", "scaled"], X[keep]),
+        Z[keep],
+        np.ones(keep.sum()),
+        [],
+        True,
+        0,
+    )
+    plan = Plan([tune_kernel(task, "rbf", 1)], (1.0,), {"random": 20})
+    rare = dict.fromkeys(task.views, X[y == 1])
+    with_balance, without = (
+        np.array(
+            [
+                (model_scores(m, rare).argmax(axis=1) == 1).mean()
+                for m in fit_plan(t, plan)
+            ]
+        )
+        for t in (task, replace(task, balance=False))
+    )
+    assert (with_balance > without + 0.3).all()
 
 
 def test_scale_changes_nothing(fitted):

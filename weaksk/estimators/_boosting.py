@@ -26,6 +26,7 @@ from weaksk.estimators._trees import (
 from weaksk.mixing._base import MixingModel
 
 _EARLY_STOPPING_ROWS = 10_000
+_LARGEST_WEIGHT = 1e30
 _MOST_LEAVES = 2**17  # LightGBM's limit
 
 
@@ -210,6 +211,11 @@ class WeakBoostingClassifier(WeakClassifier):
     def _grow(
         self, sample: Sample, mixing: MixingModel, stop_early: bool, verbose: int
     ) -> Trees:
+        if sample.weight.max() > _LARGEST_WEIGHT:
+            raise ValueError(
+                f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
+                "gradients. Divide it by its mean."
+            )
         rng = check_random_state(self.random_state)
         train = Part(sample.X, likelihood_rows(sample, mixing), sample.weight)
         validation, n_rows = None, len(sample.weight)

@@ -105,16 +105,18 @@ def _is_uneven(candidates: Array, weight: Array) -> bool:
 
 
 def posterior(proba: Array, likelihood: Array, weight: Array, balance: bool) -> Array:
-    """Combine held-out predictions with the labels: the E step.
+    """Combine held-out predictions with the labels: the E step."""
+    rows = balanced(likelihood, proba, weight) if balance else likelihood
+    return normalise((proba + _DOUBT / proba.shape[1]) * rows)
 
-    Where false candidates are as frequent as their classes, P(label | class j) is
-    the likelihood over the frequency of j. ``balance`` applies that factor.
+
+def balanced(likelihood: Array, proba: Array, weight: Array) -> Array:
+    """Divide likelihood rows by the class frequencies that the predictions imply.
+
+    That gives P(label | class) where false candidates are as frequent as their classes.
     """
-    n_classes = proba.shape[1]
-    joint = (proba + _DOUBT / n_classes) * likelihood
-    if balance:
-        joint /= weight @ proba / weight.sum() + _FREQUENCY_PRIOR / n_classes
-    return normalise(joint)
+    frequency = weight @ proba / weight.sum() + _FREQUENCY_PRIOR / proba.shape[1]
+    return likelihood * (frequency.min() / frequency)
 
 
 def weighted_rows(sample: Sample) -> Sample:

@@ -197,7 +197,13 @@ class WeakMetaClassifier(MetaEstimatorMixin, CrossFittedClassifier):
         shares = normalise(targets * kept) * weight[:, None]
         one_class = np.count_nonzero(kept.any(axis=0)) == 1
         model = DummyClassifier() if one_class else clone(self._estimator())
-        return _fit_copies(model, X, shares, self.classes_)
+        return _fit_copies(model, X, shares, self._names())
+
+    def _names(self) -> Array:
+        """Return the classes, numbered if they would pass for a regression target."""
+        names = self.classes_
+        fractional = names.dtype.kind == "f" and (names % 1).any()
+        return np.arange(len(names)) if fractional else names
 
     def _probabilities(self, model: Any, X: Any) -> Array:
         """Predict with a column for every class, also those that the model lacks."""
@@ -208,7 +214,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, CrossFittedClassifier):
                 "Scale the features, or regularise it more."
             )
         proba = np.zeros((len(known), len(self.classes_)))
-        proba[:, np.searchsorted(self.classes_, model.classes_)] = known
+        proba[:, np.searchsorted(self._names(), model.classes_)] = known
         return positive(proba)
 
     def __sklearn_tags__(self) -> Tags:

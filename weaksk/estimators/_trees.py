@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._utils import Array, Matrix, import_extra
+from weaksk.estimators._em import balanced
 from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._learned import normalise
 
@@ -65,6 +66,7 @@ def grow_trees(
     categorical: list[int],
     max_iter: int,
     validation: Part | None = None,
+    balance: bool = False,
     patience: int = 10,
     tol: float = 1e-7,
     on_step: Callable[[float], None] = lambda value: None,
@@ -90,9 +92,12 @@ def grow_trees(
 
     def objective(raw: Array, _: Any) -> tuple[Array, Array]:
         scores = _class_scores(raw, baseline)
-        values, gradient = _LOSS.value_and_gradient(scores, train.likelihood)
+        p = _LOSS.probabilities(scores)
+        rows = train.likelihood
+        if balance:
+            rows = balanced(rows, p, train.weight)
+        values, gradient = _LOSS.value_and_gradient(scores, rows)
         on_step(float(np.average(values, weights=train.weight)))
-        p = _LOSS._curvature(scores, train.likelihood)
         hessian = np.maximum(p * (1 - p), 1e-6)
         if n_scores == 1:
             return train.weight * gradient[:, 1], train.weight * hessian[:, 1]

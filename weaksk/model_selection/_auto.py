@@ -41,6 +41,7 @@ from weaksk.model_selection._auto_search import (
     CS,
     KERNELS,
     MAX_TREE_ROUNDS,
+    TREES,
     Kernel,
     Plan,
     Task,
@@ -202,7 +203,7 @@ class WeakAutoClassifier(CrossFittedClassifier):
         task = self._task(sample, likelihood_rows(sample, mixing), rng)
         self.balanced_, self.left_out_ = task.balance, _left_out(task)
         if len(task.weight) < _FEWEST_ROWS:
-            self.models_ = [fit_plan(task, Plan([], (1.0,), 0))[0] | {"weight": 1.0}]
+            self.models_ = [fit_plan(task, Plan([], (1.0,), {}))[0] | {"weight": 1.0}]
             self._records = [
                 {key: self.models_[0].get(key, np.nan) for key in _COLUMNS}
             ]
@@ -221,7 +222,8 @@ class WeakAutoClassifier(CrossFittedClassifier):
         with tqdm(desc=name, total=steps, disable=not self.verbose) as bar:
             kernels = _best_kernels(self._run(tune_kernel, task, maps, bar))
             n_rounds = min(MAX_TREE_ROUNDS, len(task.weight) // 8)
-            plan = Plan(kernels, CS, 0 if "boosting" in self.left_out_ else n_rounds)
+            trees = () if "boosting" in self.left_out_ else TREES
+            plan = Plan(kernels, CS, dict.fromkeys(trees, n_rounds))
             jobs = [(plan, train, test) for train, test in splits]
             folds = list(self._run(fit_fold, task, jobs, bar))
             rows, labels = task.part("table").take(held), sample.labels.take(held)
@@ -302,11 +304,12 @@ def _best_kernels(kernels: Iterator[Kernel]) -> list[Kernel]:
 
 def _refit(task: Task, kernels: list[Kernel], chosen: list[State]) -> list[State]:
     """Fit the chosen models on all rows, and keep those that have a weight."""
-    last = {record["family"]: record for record in chosen}
-    trees = last.get("boosting")
-    n_rounds = trees["settings"]["n_iter"] if trees and trees["weight"] else 0
-    models = fit_plan(task, Plan(kernels, (last["linear"]["settings"]["C"],), n_rounds))
-    # The trees come last, so the lists agree as far as the models go.
-    for model, record in zip(models, chosen, strict=False):
+    # A kernel without a weight may still have to teach the linear model.
+    chosen = [r for r in chosen if r["weight"] or r["family"] == "kernel"]
+    linear = [r["settings"] for r in chosen if r["family"] == "linear"]
+    trees = [r["settings"] for r in chosen if r["family"] == "boosting"]
+    n_rounds = {settings["splits"]: settings["n_iter"] for settings in trees}
+    models = fit_plan(task, Plan(kernels, tuple(s["C"] for s in linear), n_rounds))
+    for model, record in zip(models, chosen, strict=True):
         model["weight"] = record["weight"]
     return [model for model in models if model["weight"]] or models[:1]

@@ -24,17 +24,14 @@ from weaksk.model_selection._auto_ridge import (
 # Laplacian kernel is nearly linear in its coefficient, so the penalty stands in for it.
 KERNELS = {"rbf": ("scaled", (0.3, 1.0, 3.0)), "laplacian": ("ranks", (1.0,))}
 CS = (0.01, 0.1, 1.0, 10.0)
+# Leaves, and the share of the features tried at a split. Random thresholds suit smooth
+# boundaries; small greedy trees find the few features that matter among many.
+TREES = {"random": (31, 0.3), "greedy": (6, 0.7)}
 MAX_TREE_ROUNDS = 100
 # Ridge penalties: where the walk starts, and its ways up and down.
 _ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
 _MOST_FEATURE_CELLS = 2e8
-_TREES = {
-    "learning_rate": 0.2,
-    "min_data_in_leaf": 5,
-    "lambda_l2": 1.0,
-    "max_bin": 63,
-    "extra_trees": True,
-}
+_BOOSTING = {"learning_rate": 0.2, "min_data_in_leaf": 5, "lambda_l2": 1, "max_bin": 63}
 _LOSS = MarginalLikelihood()
 
 
@@ -78,7 +75,7 @@ class Plan:
 
     kernels: list[Kernel]
     Cs: tuple[float, ...]
-    n_rounds: int
+    n_rounds: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -141,7 +138,11 @@ def join_trials(trials: tuple[Trial, ...]) -> Trial:
 
 
 def fit_plan(task: Task, plan: Plan, held: Task | None = None) -> list[State]:
-    """Fit every model. The best kernel's posteriors teach the trees."""
+    """Fit the kernels, the linear models and the trees, in that order.
+
+    The linear solver needs fixed likelihood rows, so it cannot balance as it goes.
+    It gets the balance by taking the best kernel's posteriors as its rows.
+    """
     models, taught = [], task
     for kernel in plan.kernels:
         name = kernel.design.kernel["kernel"]
@@ -150,13 +151,11 @@ def fit_plan(task: Task, plan: Plan, held: Task | None = None) -> list[State]:
         settings = {"kernel": name, "gamma": kernel.gamma, "alpha": kernel.alpha}
         state = kernel.design.state(ridge.coef)
         models.append({"family": "kernel", "view": view, "settings": settings, **state})
-        if taught is task:
+        if task.balance and taught is task:
             rows = ridge.posterior / ridge.posterior.max(axis=1, keepdims=True)
             taught = replace(task, likelihood=rows.astype(np.float64))
-    # A linear model can do without a teacher, unless it needs the balance from it.
-    models += [_fit_linear(taught if task.balance else task, C) for C in plan.Cs]
-    if plan.n_rounds:
-        models.append(_fit_trees(taught, plan.n_rounds, held))
+    models += [_fit_linear(taught, C) for C in plan.Cs]
+    models += [_fit_trees(task, *trees, held) for trees in plan.n_rounds.items()]
     return models
 
 
@@ -199,13 +198,16 @@ def _fit_linear(task: Task, C: float) -> State:
     return {"family": "linear", "view": "scaled", "settings": {"C": C}, "coef": coef}
 
 
-def _fit_trees(task: Task, n_rounds: int, held: Task | None) -> State:
+def _fit_trees(task: Task, splits: str, n_rounds: int, held: Task | None) -> State:
+    n_leaves, per_split = TREES[splits]
     # A tree of a wide table sees only some columns, which saves their histograms.
     per_tree = float(np.clip(100 / task.views["table"].shape[1], 0.2, 1))
     parameters: dict[str, Any] = {
-        **_TREES,
+        **_BOOSTING,
+        "extra_trees": splits == "random",
+        "num_leaves": n_leaves,
         "feature_fraction": per_tree,
-        "feature_fraction_bynode": min(0.3 / per_tree, 1),
+        "feature_fraction_bynode": min(per_split / per_tree, 1),
         "seed": task.seed,
     }
     trees = grow_trees(
@@ -214,12 +216,13 @@ def _fit_trees(task: Task, n_rounds: int, held: Task | None) -> State:
         categorical=task.categorical,
         max_iter=n_rounds,
         validation=held.part("table") if held else None,
+        balance=task.balance,
         tol=5e-4,
     )
     return {
         "family": "boosting",
         "view": "table",
-        "settings": {"n_iter": trees.n_iter},
+        "settings": {"splits": splits, "n_iter": trees.n_iter},
         "text": trees.text,
         "baseline": trees.baseline,
     }
