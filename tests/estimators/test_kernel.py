@@ -120,6 +120,17 @@ def test_repeated_rows_and_a_singular_kernel_fit(model):
         assert_allclose(p, 1 / 3, atol=1e-6)
 
 
+def test_kernel_may_take_two_rows(model):
+    expected = clone(model).set_params(gamma=1).fit(X[:40], Z[:40]).predict_proba(NEW)
+    model.set_params(kernel=lambda a, b: np.exp(-((a - b) ** 2).sum()))
+    assert_allclose(model.fit(X[:40], Z[:40]).predict_proba(NEW), expected, atol=1e-6)
+
+
+def test_features_lost_to_rounding_are_reported(model):
+    with pytest.warns(UserWarning, match="lost to rounding"):
+        model.set_params(kernel="linear", tol=1e-3).fit(X * [1, 1, 1, 1e8], Z)
+
+
 def test_float32_rounding_is_not_called_indefinite(model):
     K = (X @ X.T).astype(np.float32)
     assert model.set_params(kernel="precomputed").fit(K, Z).score(K, Y) > 0.9

@@ -6,11 +6,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.common import blobs, name_of
 from weaksk import WeakLinearClassifier, WeakLogisticRegression
-from weaksk.mixing import Independent, NoisyLabels
+from weaksk.mixing import Complementary, Independent, NoisyLabels
 
 pytestmark = pytest.mark.filterwarnings("error")
 X, Z, Y = blobs(300)
@@ -54,6 +56,31 @@ def test_awkward_features_fit_as_well(spoil, n_rows):
     assert WeakLogisticRegression().fit(spoil(X), Z).score(spoil(X), y) > plain - 0.02
 
 
+def test_one_outlier_does_not_hide_its_feature():
+    X, _, y = blobs(2000, 3, 3, spread=2)
+    X[np.argmax(y == 0), 0] = 999_999_999
+    kept = X[:, 0] < 100
+    peer = LogisticRegression().fit(X[kept], y[kept])
+    model = WeakLogisticRegression().fit(X, y)
+    assert_allclose(model.coef_[0, 0], peer.coef_[0, 0], rtol=0.02)
+    assert model.score(X, y) > peer.score(X, y) - 0.005
+
+
+def test_a_large_common_factor_in_wide_features():
+    X, _, y = blobs(100, 3, 1200)
+    X += 300 * np.random.default_rng(1).normal(size=(100, 1))
+    assert WeakLogisticRegression().fit(X, y).score(X, y) == 1
+
+
+def test_collinear_features_are_not_left_to_float32():
+    X, _, y = blobs(40_000, 3, 20)
+    expected = WeakLogisticRegression().fit(X, y).score(X, y)
+    X += 1e6 * np.random.default_rng(1).normal(size=(len(X), 1))
+    model = WeakLogisticRegression().fit(X, y)
+    assert model.score(X, y) > expected - 0.003
+    assert model.n_iter_ < 30
+
+
 def test_features_beyond_floating_point_are_refused(model):
     with pytest.raises(ValueError, match="too large"):
         model.fit(X * 1e200, Z)
@@ -64,8 +91,9 @@ def test_more_features_than_rows(model):
     assert model.fit(X, y).score(X, y) == 1
 
 
-def test_memory_is_proportional_to_rows_times_classes(model):
-    X, Z, _ = blobs(1000, 200, 10, false=0.02)
+@pytest.mark.parametrize("n_features", [10, 50, 140])
+def test_memory_is_proportional_to_rows_times_classes(model, n_features):
+    X, Z, _ = blobs(1000, 200, n_features, false=0.02)
     model.set_params(mixing=Independent())
     assert peak_memory(lambda: model.fit(X, Z)) < 20 * Z.size * 8
 
@@ -155,6 +183,31 @@ def test_partial_fit_remembers_an_earlier_fit():
     assert 0 < np.abs(model.predict_proba(X) - before).mean() < 0.01
 
 
+def test_single_rows_do_not_undo_an_earlier_fit():
+    X, _, y = blobs(2000, 3, 20, spread=1.5)
+    model = WeakLogisticRegression().fit(X, y)
+    before = model.predict(X)
+    for row in range(30):
+        model.partial_fit(X[row, None], y[row, None])
+    assert (model.predict(X) == before).mean() > 0.98
+
+
+def test_partial_fit_on_labels_that_say_little():
+    X, y = load_digits(return_X_y=True)
+    X, Z = X / 16, Complementary().sample(y, 10, random_state=0)
+    model = WeakLogisticRegression()
+    for start in [*range(0, len(X), 200)] * 5:
+        model.partial_fit(X[start : start + 200], Z[start : start + 200])
+    assert model.score(X, y) > 0.75
+
+
+def test_partial_fit_weights_equal_repeats_far_from_zero(model):
+    weight = np.arange(len(X)) % 3
+    near = clone(model).partial_fit(X.repeat(weight, axis=0), Z.repeat(weight, axis=0))
+    model.partial_fit(X + 1e8, Z, sample_weight=weight)
+    assert_allclose(model.predict_proba(X + 1e8), near.predict_proba(X), atol=1e-3)
+
+
 def test_partial_fit_passes_over_a_batch_without_labels(model):
     before = model.partial_fit(X, Z).coef_
     assert_array_equal(model.partial_fit(X[:3], np.ones((3, 3))).coef_, before)
@@ -182,7 +235,23 @@ def test_score_aligns_columns_by_name(model):
     frame = pd.DataFrame(Z, columns=["oak", "ash", "elm"])
     expected = model.fit(X, frame).score(X, frame)
     assert model.score(X, frame[["elm", "oak", "ash"]]) == expected > 0.9
-    assert model.score(X, Z) == expected
+    with pytest.warns(UserWarning, match="order that fit saw"):
+        assert model.score(X, Z) == expected
+    numbered = pd.DataFrame(Z)
+    assert model.fit(X, numbered[[2, 0, 1]]).score(X, numbered) == expected
+
+
+def test_weights_in_another_order_are_refused(model):
+    weight = pd.Series(np.arange(len(X)))[::-1]
+    with pytest.raises(ValueError, match="X and sample_weight are in different orders"):
+        model.fit(pd.DataFrame(X), Z, weight)
+
+
+def test_disambiguate_ranks_candidates_whose_probabilities_underflow():
+    model = WeakLogisticRegression().fit(X.astype("f4"), Y)
+    far = np.float32([[900, 300, 0, 0]])
+    assert model.predict_proba(far)[0, 1] == model.predict_proba(far)[0, 2]
+    assert_allclose(model.disambiguate(far, [[0, 1, 1]]), [[0, 1, 0]], atol=1e-9)
 
 
 @pytest.mark.parametrize(

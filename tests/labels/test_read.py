@@ -40,6 +40,13 @@ def test_a_missing_label_stays_missing_when_classes_are_added():
     assert_array_equal(labels.block(), [[1, 1, 1], [1, 0, 0], [0, 0, 0]])
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_default_column_names_are_no_names(frame):
+    Z = frame(np.array([[1, 0], [1, 1], [0, 1]]))
+    assert read_candidates(Z).classes.tolist() == [0, 1]
+    assert_array_equal(read_candidates(Z, ["b", "a"]).block()[:, 0], [0, 1, 1])
+
+
 def test_many_classes_stay_sparse():
     y = np.random.default_rng(0).permutation(100)
     for form in y, sparse.coo_array(np.eye(100)[y]):

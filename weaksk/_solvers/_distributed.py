@@ -31,6 +31,9 @@ class DistributedRows:
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         return add_up(gather(lambda rows: rows.probe(function), self.parts))
 
+    def merged(self) -> "DistributedRows":
+        return self
+
     @contextmanager
     def open(self, dtype: Any, offset: Array | None) -> Iterator[Summer]:
         def add(

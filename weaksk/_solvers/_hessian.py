@@ -31,13 +31,22 @@ class Grams:
     def times(self, step: Array) -> Array:
         return _apply(self.array, step)
 
-    def inverse(self, objective: Objective) -> Preconditioner:
-        """Invert this plus the penalty."""
-        grams = self.array.astype(objective.dtype)
+    def _roots(self, objective: Objective) -> Array:
+        grams: Array = self.array.astype(objective.dtype)
         if not objective.problem.fit_intercept:
             grams[:, -1, :-1] = grams[:, :-1, -1] = 0
         for gram in grams:
             gram[:] = _inverse_root(gram, objective.problem.penalty)
+        return grams
+
+    def collinearity(self, objective: Objective) -> float:
+        """Return by how much, at most, a feature exceeds the part of it that is new."""
+        roots = self._roots(objective).diagonal(axis1=1, axis2=2).astype(np.float64)
+        return float((roots**2 * self.array.diagonal(axis1=1, axis2=2)).max())
+
+    def inverse(self, objective: Objective) -> Preconditioner:
+        """Invert this plus the penalty."""
+        grams = self._roots(objective)
 
         def precondition(gradient: Array) -> Array:
             whitened = _apply(grams, gradient.astype(grams.dtype))
@@ -70,6 +79,11 @@ class Diagonals:
         mean, spread, _ = self._centre()
         along = self.mass * ((mean * step[:-1]).sum(axis=0) + step[-1])
         return np.vstack([spread * step[:-1] + mean * along, along])
+
+    def collinearity(self, objective: Objective) -> float:
+        """Return by how much, at most, a feature exceeds its spread about the mean."""
+        _, spread, second = self._centre()
+        return float((second / (spread + objective.problem.penalty + 1e-30)).max())
 
     def inverse(self, objective: Objective) -> Preconditioner:
         """Invert this plus the penalty."""

@@ -17,6 +17,8 @@ from weaksk._utils import Array
 
 _MEMORY = 10
 _MAX_TRIALS = 40
+# The gradient's plain length must be within this many times the tolerance, too.
+_DOUBT = 100
 # No loss of labels that make sense falls this far below its value at the start.
 _BOTTOMLESS = 1e6
 
@@ -48,7 +50,10 @@ def lbfgs(
             refresh = n_iter + max(interval, n_iter)
         direction = -_inverse_hessian(gradient, pairs, precondition, scale)
         slope = float(np.vdot(gradient, direction))
-        if -slope <= max(tol**2, 1e-28) and (n_iter or not slope):
+        small = (
+            -slope <= tol**2 and metric.plain_length(gradient) <= (_DOUBT * tol) ** 2
+        )
+        if (small and n_iter) or -slope < 1e-30:
             return Result(x, value, n_iter, Status.CONVERGED)
         falls.append(-slope)
         if n_iter == max_iter:

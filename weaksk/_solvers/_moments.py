@@ -28,16 +28,15 @@ _GOLDEN = (5**0.5 - 1) / 2
 _HELD_CELLS = 2**22
 
 
+def check_range(moments: Hessian) -> None:
+    """Refuse features whose squares leave no room in float64."""
+    if not np.abs(moments.array).max() < 1e185:
+        raise ValueError("The features are too large to square safely. Scale them.")
+
+
+@np.errstate(all="ignore")
 def plain_moments(objective: Objective, full: bool) -> Hessian:
     """Return the weighted means, as the Hessian that a curvature of 1 would give."""
-    with np.errstate(all="ignore"):
-        moments = _plain_moments(objective, full)
-    if not np.abs(moments.array).max() < np.finfo(objective.dtype).max ** 0.6:
-        raise ValueError("The features are too large to square safely. Scale them.")
-    return moments
-
-
-def _plain_moments(objective: Objective, full: bool) -> Hessian:
     problem = objective.problem
     n_rows, n_features = problem.rows.shape
     # As many rows as cost three passes, but enough for a steady estimate.
@@ -71,15 +70,15 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
     curvature, and one that has more than the step between picks always is.
     """
     problem = objective.problem
-    n_rows, n_features = problem.rows.shape
+    n_features = problem.rows.shape[1]
     curvature = partial(
         _curvature_by_score, objective.loss, parameters.astype(objective.dtype), pooled
     )
     n_picks = max(PICKS * n_features, _MIN_PICKS)
     step = np.zeros(1)
-    if n_rows > n_picks and problem.size * n_features > _CHEAP:
+    if problem.size * n_features > _CHEAP:
         step = objective.sum(lambda block: (curvature(block).sum(axis=1),))[0] / n_picks
-    steps = step.astype(objective.dtype)[:, None]
+    steps: Array = step.astype(objective.dtype)[:, None]
     grams = objective.sum(lambda b: _pick(b, curvature(b), steps), _grams_of_picks)[0]
     grams /= problem.total_weight
     return Grams(grams)
@@ -135,7 +134,8 @@ def _pick(block: Block, h: Array, step: Array) -> Terms:
 
 
 def _grams_of_picks(picks: Iterable[Terms]) -> Terms:
-    total, held, n_cells = 0, [], 0
+    held: list[Terms] = []
+    total, n_cells = 0, 0
     for pick in picks:
         if n_cells > _HELD_CELLS:
             total, held, n_cells = total + _fold(held), [], 0

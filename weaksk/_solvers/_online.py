@@ -4,31 +4,35 @@ The batches seen so far are remembered as a quadratic about the current paramete
 and each new batch is minimised together with it. There is no learning rate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from weaksk._solvers._glance import glance, moved
 from weaksk._solvers._hessian import as_hessian
 from weaksk._solvers._lbfgs import lbfgs
-from weaksk._solvers._moments import plain_moments
+from weaksk._solvers._moments import check_range, plain_moments
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._precondition import FEW_FEATURES, Metric
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result
 from weaksk._utils import Array
 
-# Holds, as firmly as this share of one row, the intercept of a class not yet seen.
-_INTERCEPT_RIDGE = 0.1
+# The first batch is held to zero as if by rows of this total curvature. Fitted freely,
+# a few ambiguous rows lead to an optimum that later ones cannot leave.
+_FIRST_ANCHOR = 20.0
 
 
 @dataclass(frozen=True)
 class Memory:
     """What is kept of the rows seen so far."""
 
-    parameters: Array
-    weight: float
-    hessian: Array | None
-    """That of their summed loss; None if it was never measured."""
+    fitted_weight: float = 0
+    """That of the rows of a whole fit, whose Hessian was never measured."""
+    batch_weight: float = 0
+    hessian: Array | None = None
+    """That of the batches' summed loss, in features less the offset."""
+    offset: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,6 @@ class _Anchored(Objective):
         step = parameters - self.anchor
         pull = as_hessian(self.hessian).times(step)
         pull[:-1] += self.problem.penalty * step[:-1]
-        pull[-1] += _INTERCEPT_RIDGE / self.problem.rows.shape[0] * step[-1]
         pull[-1] *= self.problem.fit_intercept
         return value + float(np.vdot(step, pull)) / 2, gradient + pull
 
@@ -57,30 +60,38 @@ class _AnchoredMetric(Metric):
 
 
 def learn_batch(
-    problem: Problem, memory: Memory, *, tol: float, max_iter: int
+    problem: Problem, start: Array, memory: Memory, *, tol: float, max_iter: int
 ) -> tuple[Result, Memory]:
     """Update the parameters with one batch of rows."""
-    weight = problem.total_weight
-    seen = memory.weight + weight
-    with problem.rows.open(np.float64, None) as add:
+    look = glance(problem)
+    offset = look.offset if memory.hessian is None else memory.offset
+    anchor, weight = moved(start, offset, 1), problem.total_weight
+    in_batches = memory.batch_weight + weight
+    in_all = memory.fitted_weight + in_batches
+    with problem.rows.open(np.float64, offset) as add:
         # Kinks are rounded, since a quadratic cannot remember them.
         batch = Objective(problem, problem.loss._smoothed(1)[0], add, np.float64)
         moments = plain_moments(batch, problem.rows.shape[1] <= FEW_FEATURES)
-        measure = Metric(batch, moments).hessian
-        past = memory.hessian
-        if past is None:  # This batch stands in for the rows of an earlier fit.
-            past = measure(memory.parameters) * max(memory.weight, 1e-10 * weight)
-        # Early batches were measured at poor parameters, so their weight fades.
-        past = past * max(memory.weight / seen, 1e-10)
-        anchored = _Anchored(
-            **vars(batch), anchor=memory.parameters, hessian=past / weight
-        )
+        check_range(moments)
+        measure = Metric(
+            replace(batch, loss=batch.loss._remembered()), moments, 0
+        ).hessian
+        past = _FIRST_ANCHOR * moments.array
+        if memory.hessian is not None:
+            # Early batches were measured at poor parameters, so their weight fades.
+            past = memory.hessian * max(1 - weight / in_all, 1e-10)
+        held = past
+        if memory.fitted_weight:  # The batches so far stand in for the fit's rows.
+            sampled = past + weight * measure(anchor)
+            held = past + sampled * (memory.fitted_weight / in_batches)
+        anchored = _Anchored(**vars(batch), anchor=anchor, hessian=held / weight)
         result = lbfgs(
-            _AnchoredMetric(anchored, moments),
-            memory.parameters,
-            tol=tol * np.sqrt(weight / seen),
+            _AnchoredMetric(anchored, moments, look.typical),
+            anchor,
+            tol=tol * np.sqrt(weight / in_all),
             max_iter=max_iter,
             on_step=lambda value: None,
         )
         hessian = past + weight * measure(result.parameters)
-    return result, Memory(result.parameters, seen, hessian)
+    result = replace(result, parameters=moved(result.parameters, offset, -1))
+    return result, Memory(memory.fitted_weight, in_batches, hessian, offset)

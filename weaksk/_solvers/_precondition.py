@@ -20,8 +20,12 @@ from weaksk._utils import Array
 FEW_FEATURES = 500
 # The share of the plain moments that fills in what the picked rows miss.
 _DAMPING = 0.03
-# Beyond this many numbers, the classes share one Gram matrix.
-_MAX_CELLS = 2**22
+# The classes share one Gram matrix where theirs would hold more numbers than twice
+# the data does, within these limits.
+_CELL_LIMITS = 2**18, 2**22
+# float32 keeps some two digits of a feature that is this collinear, in squares.
+_MAX_COLLINEARITY = 1e5
+_MAX_SINGLE_SQUARE = 1e23
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,14 @@ class Metric:
 
     objective: Objective
     moments: Hessian
+    typical: Array | float
+    """The usual size of each feature."""
 
     def hessian(self, parameters: Array | None) -> Array:
         """Measure the Hessian at the parameters; guess it without them or a formula."""
         objective = self.objective
         if parameters is None or not self._has_curvature:
+            # A softmax starts at about 1 / classes, and flattens from there.
             softmax = objective.loss._softmax_link
             guess = 0.7 / objective.problem.n_classes if softmax else 1
             return guess * self.moments.array
@@ -56,6 +63,23 @@ class Metric:
             return inverse
         return lambda gradient: centre(inverse(gradient))
 
+    def plain_length(self, gradient: Array) -> float:
+        """Return the squared length of a gradient, trusting no Hessian.
+
+        One outlier, or correlation that a diagonal misses, can make a Hessian far too
+        large, and the gradient would then look small.
+        """
+        typical = self.typical if isinstance(self.moments, Grams) else 0
+        size = np.square(typical) + (self.objective.problem.penalty + 1e-30)
+        return float((np.einsum("ij,ij->i", gradient[:-1], gradient[:-1]) / size).sum())
+
+    def suits_float32(self) -> bool:
+        """Whether the features are small and distinct enough for float32 passes."""
+        if not np.abs(self.moments.array).max() < _MAX_SINGLE_SQUARE:
+            return False
+        first = as_hessian(self.hessian(None))
+        return first.collinearity(self.objective) < _MAX_COLLINEARITY
+
     @property
     def interval(self) -> float:
         """How many passes take as long as measuring the Hessian does."""
@@ -76,7 +100,9 @@ class Metric:
     @property
     def _pooled(self) -> bool:
         problem = self.objective.problem
-        return problem.n_scores * problem.rows.shape[1] ** 2 > _MAX_CELLS
+        n_rows, n_features = problem.rows.shape
+        allowed = np.clip(2 * n_rows * (n_features + problem.n_scores), *_CELL_LIMITS)
+        return problem.n_scores * n_features**2 > allowed
 
 
 def centre(step: Array) -> Array:

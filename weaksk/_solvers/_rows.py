@@ -10,10 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._solvers._threads import block_mapper
-from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._utils import Array, Matrix, dense, row_blocks
 
 # Numbers in a block of scores: few enough to stay in cache between two steps.
 _BLOCK_CELLS = 2**16
+_FEATURE_CELLS = 2**19
+_BLOCK_ROWS = 256, 2**14
+# Features with fewer numbers than this may be copied, whatever their type.
+_SMALL = 2**23
+# Rows and targets with fewer numbers than this take no time to sort.
+_TINY = 2**16
 
 
 class Block(NamedTuple):
@@ -56,6 +62,12 @@ class Rows(Protocol):
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         """Sum a function of the features as given, and the weights, over parts."""
 
+    def merged(self) -> "Rows":
+        """Return few rows in a fixed order, with the weights of repeats added up.
+
+        A solver can magnify rounding; this leaves none between weights and repeats.
+        """
+
     def open(self, dtype: Any, offset: Array | None) -> AbstractContextManager[Summer]:
         """Yield what sums a function over blocks of this type, less the offset."""
 
@@ -83,18 +95,31 @@ class LocalRows:
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         return function(self.X, self.weight)
 
+    def merged(self) -> "LocalRows":
+        n_rows, n_features = self.shape
+        if n_rows * (n_features + self.n_classes) > _TINY:
+            return self
+        weight = np.ones(n_rows) if self.weight is None else self.weight
+        table = np.hstack([dense(self.X), self.targets(slice(None))], dtype=np.float64)
+        table = np.ascontiguousarray(table[weight > 0])
+        keys = table.view(f"V{table[0].nbytes}").ravel()
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        X, targets = np.hsplit(table[first], [n_features])
+        weight = np.bincount(group, weight[weight > 0])
+        return LocalRows(X.copy(), targets.__getitem__, weight, self.n_classes)
+
     @contextmanager
     def open(self, dtype: Any, offset: Array | None) -> Iterator[Summer]:
         # A copy is kept only where it is smaller than X and X is in memory already.
         keep_X = self.is_sparse or (
             not _is_mapped(self.X)
-            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < 2**23)
+            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < _SMALL)
         )
 
         def features(rows: slice) -> Matrix:
             if offset is None:
                 return self.X[rows].astype(dtype, copy=False)
-            X = self.X[rows]
+            X = dense(self.X[rows])
             return np.subtract(X, offset, out=np.empty(X.shape, dtype))
 
         def targets(rows: slice) -> Array:
@@ -125,7 +150,7 @@ class LocalRows:
             cells = np.clip(n_features * self.n_classes, _BLOCK_CELLS, 2**20)
             return list(row_blocks(n_rows, self.n_classes, cells))
         size = _BLOCK_CELLS / self.n_classes
-        size = np.clip(min(size, 2**19 / n_features), 256, 2**14)
+        size = np.clip(min(size, _FEATURE_CELLS / n_features), *_BLOCK_ROWS)
         return list(row_blocks(n_rows, 1, int(size)))
 
 

@@ -44,7 +44,7 @@ def subgradient(
         x, n_iter = stage.parameters, n_iter + stage.n_iter
         if rounded is lower:
             # Nothing to round: no descent along the subgradient marks the end.
-            stalled = stage.status is Status.STALLED
+            stalled = stage.status is Status.STALLED and n_iter
             return replace(stage, status=Status.CONVERGED) if stalled else stage
         if stage.status is Status.DIVERGED:
             return replace(stage, n_iter=n_iter)

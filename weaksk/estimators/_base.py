@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._utils import Array, Matrix
+from weaksk._utils import Array, Matrix, name_some, safe_log, softmax
 from weaksk.estimators._joint import learn_mixing
 from weaksk.estimators._sample import Sample
 from weaksk.labels._read import Labels, check_alignment
@@ -89,14 +89,15 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         ndarray of shape (n_rows, n_classes)
             The columns follow ``classes_``.
         """
-        prior = self._prior(X)
-        check_alignment(X, y, len(prior))
+        log_prior = self._log_prior(X)
+        check_alignment(X, y, len(log_prior))
         labels = self._read_labels(y)
         mixing = as_mixing(self.mixing_)
         values = labels.block()
         mixing._refuse_rows(np.flatnonzero(mixing._is_impossible(values)))
-        posterior = prior.astype(np.float64) * mixing._likelihood_rows(values)
-        return (posterior / posterior.sum(axis=1, keepdims=True)).astype(prior.dtype)
+        likelihood = mixing._likelihood_rows(values).astype(np.float64)
+        posterior = softmax(log_prior + safe_log(likelihood))
+        return posterior.astype(log_prior.dtype, order="C")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the covering rate: how often the prediction is a candidate.
@@ -141,9 +142,9 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Estimate a mixing model that only a classifier can identify."""
         return learn_mixing(sample, mixing)
 
-    def _prior(self, X: Any) -> Array:
-        """Return what ``disambiguate`` knows of each row before it sees the label."""
-        return self.predict_proba(X)
+    def _log_prior(self, X: Any) -> Array:
+        """Return the log of the probabilities, up to a constant in each row."""
+        return np.log(self.predict_proba(X))
 
     # The template.
 
@@ -173,7 +174,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> Sample:
         checked = self._check_X(X, reset=reset)
         n_rows = checked.shape[0] if hasattr(checked, "shape") else len(checked)
-        check_alignment(X, y, n_rows)
+        check_alignment(X, y, n_rows, sample_weight)
         labels = as_mixing(self.mixing)._read(y, classes)
         return Sample(checked, labels, check_weights(sample_weight, n_rows))
 
@@ -200,12 +201,21 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _read_labels(self, y: Any, *, strict: bool = True) -> Labels:
         """Read labels for a fitted estimator; unnamed columns are as in ``fit``."""
         check_is_fitted(self)
-        return as_mixing(self.mixing_)._read(y, self.classes_in_, strict=strict)
+        labels = as_mixing(self.mixing_)._read(y, self.classes_in_, strict=strict)
+        reordered = not np.array_equal(self.classes_in_, self.classes_)
+        if labels.by_position and reordered and self.classes is None:
+            warnings.warn(
+                "y has no column names, so its columns are taken in the order that fit "
+                f"saw, {name_some(self.classes_in_)}, and not in that of classes_. "
+                "Name the columns, or give the order in classes=.",
+                stacklevel=4,
+            )
+        return labels
 
     def _tally(self, X: Any, y: Any, sample_weight: Any) -> Array:
         """Return the weight of the hits, the scored rows and those of new classes."""
         predicted = self.predict(X)
-        check_alignment(X, y, len(predicted))
+        check_alignment(X, y, len(predicted), sample_weight)
         labels = self._read_labels(y, strict=False)
         weight = check_weights(sample_weight, len(predicted))
         seen = self.classes_[self.class_support_ > 0]

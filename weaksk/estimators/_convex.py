@@ -14,7 +14,7 @@ from weaksk._solvers._result import Result
 from weaksk._solvers._rows import Terms
 from weaksk._solvers._solve import choose_solver
 from weaksk._utils import Array, Matrix
-from weaksk.estimators._parameters import check_flag
+from weaksk.estimators._parameters import check_flag, is_name
 from weaksk.estimators._sample import Sample
 from weaksk.estimators._scores import ScoreClassifier
 from weaksk.estimators._targets import recovery_matrix, virtual_targets
@@ -42,9 +42,9 @@ class ConvexClassifier(ScoreClassifier):
     recovery_: Array | None
 
     def _chosen_loss(self) -> str | Loss:
-        if not _is_name(self.loss, "auto"):
+        if not is_name(self.loss, "auto"):
             return self.loss
-        unstated = self.mixing is None and _is_name(self.virtual_labels, "auto")
+        unstated = self.mixing is None and is_name(self.virtual_labels, "auto")
         return self._unstated_loss if unstated else self._stated_loss
 
     def _loss(self) -> Loss:
@@ -78,7 +78,7 @@ class ConvexClassifier(ScoreClassifier):
             self.recovery_ = recovery_matrix(encoding.G, loss)
             return sample, encoding.encode
         if not (
-            mixing._has_sets and _is_name(self.virtual_labels, "auto", "candidates")
+            mixing._has_sets and is_name(self.virtual_labels, "auto", "candidates")
         ):
             raise ValueError(
                 f"loss={self.loss_!r} works on the candidate sets themselves, without "
@@ -102,10 +102,6 @@ class ConvexClassifier(ScoreClassifier):
                 'loss="ova_squared_hinge".',
                 stacklevel=2,
             )
-
-
-def _is_name(value: Any, *names: str) -> bool:
-    return isinstance(value, str) and value in names
 
 
 def _spread(problem: Problem, parameters: Array) -> float:

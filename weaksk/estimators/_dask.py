@@ -138,6 +138,7 @@ def sum_rows(function: Callable[..., Array], X: Any, y: Any, weight: Any) -> Arr
 
 
 def _check_indexes(X: Any, y: Any) -> None:
+    """Insist on equal indexes: in one chunk, a reordering looks like any other."""
     if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
         raise ValueError(
             "The indexes of X and y differ, or are in different orders. Give both the "
@@ -171,13 +172,19 @@ class DaskSample(Sample):
                 "and state what mixing_ has found."
             )
 
-        def inspect(X: Any, y: Any) -> tuple[Array, bool]:
+        def inspect(X: Any, y: Any, start: int) -> tuple[Array, bool]:
             _check_indexes(X, y)
-            return mixing._read(y, classes).given_classes, sparse.issparse(_features(X))
+            try:
+                found = mixing._read(y, classes).given_classes
+            except ValueError as error:
+                raise ValueError(f"Counting rows from row {start}: {error}") from error
+            return found, sparse.issparse(_features(X))
 
         chunks = Chunks.of(X)
         ys = chunks.align(y, "y")
-        found, is_sparse = zip(*gather(inspect, chunks.parts, ys), strict=True)
+        found, is_sparse = zip(
+            *gather(inspect, chunks.parts, ys, chunks.bounds[:-1]), strict=True
+        )
         given = found[0]
         if not all(np.array_equal(given, other) for other in found):
             given = sort_classes(pd.unique(np.concatenate(found)))[0]

@@ -39,7 +39,8 @@ max_iter : int, default=1000
 kernel : str or callable, default="rbf"
     A positive semi-definite kernel that
     :func:`~sklearn.metrics.pairwise.pairwise_kernels` knows, ``"precomputed"``,
-    or a function that takes two sets of rows and returns their kernel matrix.
+    or a function that takes two sets of rows and returns their kernel matrix
+    (or two rows, and returns a number).
 gamma : {"scale", "auto"} or float, default="scale"
     The kernel's coefficient. ``"scale"`` is ``1 / (n_features * X.var())``, with
     the standard deviation for the Laplacian kernel; ``"auto"`` is

@@ -138,6 +138,7 @@ def _folds(sample: Sample, mixing: MixingModel) -> list[tuple[Array, Array]]:
     ]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _rank_rows(X: Any, weight: Array) -> Array:
     """Number the distinct rows by their distance from the mean.
 

@@ -16,7 +16,7 @@ from weaksk.estimators._kernel_map import (
     kernel_matrix,
     scale_gamma,
 )
-from weaksk.estimators._parameters import check_number
+from weaksk.estimators._parameters import check_number, is_name
 from weaksk.estimators._sample import Sample
 from weaksk.estimators._scores import ScoreClassifier
 from weaksk.losses._base import Loss
@@ -49,11 +49,11 @@ class KernelScores(ScoreClassifier):
     def _check_params(self) -> None:
         super()._check_params()
         check_kernel(self.kernel)
-        if self.gamma not in ("scale", "auto"):
+        if not is_name(self.gamma, "scale", "auto"):
             check_number(self.gamma, 'gamma, if not "scale" or "auto",', strict=True)
         check_number(self.degree, "degree", integer=True)
         check_number(self.coef0, "coef0", low=-np.inf, strict=True)
-        if self.n_components not in ("auto", None):
+        if not (self.n_components is None or is_name(self.n_components, "auto")):
             name = 'n_components, if not "auto" or None,'
             check_number(self.n_components, name, low=1, integer=True)
 
@@ -122,7 +122,7 @@ class KernelScores(ScoreClassifier):
         scores = self._kernel(X) @ self.dual_coef_.T + self.intercept_
         return scores.astype(X.dtype, copy=False)
 
-    def _row_width(self) -> int:
+    def _row_width(self, X: Matrix) -> int:
         return max(len(self.support_), len(self.classes_))
 
     def __sklearn_tags__(self) -> Tags:

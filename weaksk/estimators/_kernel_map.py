@@ -8,6 +8,7 @@ faster than the SVD in scikit-learn's ``Nystroem``, and drops repeated rows itse
 import os
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,9 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from weaksk._utils import Array, Matrix, dense, row_blocks
 
 # Directions with less than this share of the largest diagonal entry are dropped.
-_RANK_TOLERANCE = 1e-11
+_RANK_TOLERANCE = 1e-13
+# Directions as long as this would have counted against the penalty.
+_NOTICEABLE = 0.01
 # What lies beyond this share of the largest entry is more than float32's rounding.
 _CLEARLY = 1e-4
 
@@ -37,12 +40,7 @@ def kernel_matrix(kernel: Any, A: Matrix, B: Matrix, **parameters: Any) -> Array
     """Evaluate a named or callable kernel between two sets of rows, in float64."""
     A, B = A.astype(np.float64, copy=False), B.astype(np.float64, copy=False)
     if callable(kernel):
-        K = dense(kernel(A, B)).astype(np.float64, copy=False)
-        if K.shape != (A.shape[0], B.shape[0]):
-            raise ValueError(
-                "A callable kernel takes two sets of rows and returns their matrix, of "
-                f"shape {(A.shape[0], B.shape[0])} here; got {K.shape}."
-            )
+        K = _call(kernel, A, B)
     else:
         if kernel == "chi2":
             A, B = np.array(dense(A)), np.array(dense(B))
@@ -56,6 +54,20 @@ def kernel_matrix(kernel: Any, A: Matrix, B: Matrix, **parameters: Any) -> Array
     if not np.isfinite(K.sum()):
         raise ValueError("The kernel is not finite on these rows. Scale the features.")
     return K
+
+
+def _call(kernel: Callable[..., Any], A: Matrix, B: Matrix) -> Array:
+    """Call a function of two sets of rows, as SVC does, or else one of two rows."""
+    with suppress(ValueError):
+        if np.shape(kernel(A[[0, 0]], B[[0, 0, 0]])) == (2, 3):
+            return dense(kernel(A, B)).astype(np.float64, copy=False)
+    try:
+        return pairwise_kernels(A, B, kernel)
+    except ValueError as error:
+        raise ValueError(
+            "A callable kernel takes two sets of rows and returns their matrix, or "
+            "takes two rows and returns a number."
+        ) from error
 
 
 def _small_indices(X: Matrix) -> Matrix:
@@ -142,6 +154,12 @@ def factorise(K: Array) -> KernelMap:
         K, tol=_RANK_TOLERANCE * size, lower=True
     )
     kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
+    if len(rest) and _RANK_TOLERANCE * size > _NOTICEABLE:
+        warnings.warn(
+            f"The kernel's values reach {size:.0e}, so that smaller features are lost "
+            "to rounding. Scale the features.",
+            stacklevel=2,
+        )
     below = factor[rank:, :rank]
     left = np.abs(K[np.ix_(rest, rest)] - below @ below.T).max(initial=0)
     if rank and left <= 1e-8 * size:

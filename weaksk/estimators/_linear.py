@@ -4,13 +4,13 @@ from typing import Any
 
 from weaksk.estimators._convex import ConvexClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._linear_scores import LinearScores
+from weaksk.estimators._partial_fit import OnlineLinearScores
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
 
 
 @shared_docs
-class WeakLinearClassifier(LinearScores, ConvexClassifier):
+class WeakLinearClassifier(OnlineLinearScores, ConvexClassifier):
     """A linear classifier that minimises a convex loss of weak labels.
 
     It minimises ``C * sum(weight * loss(X W + b, label)) + |W|^2 / 2``. The problem
@@ -78,7 +78,7 @@ class WeakLinearClassifier(LinearScores, ConvexClassifier):
 
 
 @shared_docs
-class WeakLogisticRegression(LinearScores):
+class WeakLogisticRegression(OnlineLinearScores):
     """Logistic regression that maximises the likelihood of weak labels.
 
     A row's loss is ``-log sum_j P(label | j) softmax(x W + b)_j``; on ordinary

@@ -31,3 +31,8 @@ def check_number(
             f"{name} must be {'an integer' if integer else 'a number'} "
             f"{'above' if strict else 'of at least'} {low}; got {value!r}."
         )
+
+
+def is_name(value: Any, *names: str) -> bool:
+    """Whether a parameter, which may be an array or an object, is one of the names."""
+    return isinstance(value, str) and value in names

@@ -68,6 +68,8 @@ class ScoreClassifier(WeakClassifier):
         list of estimators
             The fitted copies, in the order of ``Cs``.
         """
+        if not np.iterable(Cs):
+            raise ValueError(f"Cs must be a list of numbers; got {Cs!r}.")
         Cs = list(Cs)
         for C in Cs:
             check_number(C, "C", strict=True)
@@ -138,9 +140,9 @@ class ScoreClassifier(WeakClassifier):
     def _start(self) -> Array | None:
         return None
 
-    def _row_width(self) -> int:
-        """Return how many numbers predicting one row takes."""
-        return len(self.classes_)
+    @abstractmethod
+    def _row_width(self, X: Matrix) -> int:
+        """Return how many numbers it takes to predict one of these rows."""
 
     # Hooks for the kind of loss.
 
@@ -214,7 +216,7 @@ class ScoreClassifier(WeakClassifier):
     def _map_scores(self, X: Any, finish: Callable[[Any, Array], Array]) -> Array:
         check_is_fitted(self)
         X = self._check_X(X, reset=False)
-        blocks = row_blocks(X.shape[0], self._row_width())
+        blocks = row_blocks(X.shape[0], self._row_width(X))
         return np.concatenate(
             [finish(self, self._finite_scores(X[rows])) for rows in blocks]
         )
@@ -253,8 +255,14 @@ class ScoreClassifier(WeakClassifier):
         best = decision.argmax(axis=1) if decision.ndim == 2 else decision > 0
         return self.classes_[best.astype(np.intp)]
 
-    def _prior(self, X: Any) -> Array:
-        return self._map_scores(X, ScoreClassifier._probabilities)
+    def _log_probabilities(self, scores: Array) -> Array:
+        loss = self._loss()
+        if loss._softmax_link and self._recovery() is None:
+            return class_scores(scores, loss)
+        return np.log(self._probabilities(scores))
+
+    def _log_prior(self, X: Any) -> Array:
+        return np.asarray(self._map_scores(X, ScoreClassifier._log_probabilities))
 
 
 @contextmanager

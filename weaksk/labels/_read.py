@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,8 @@ class Labels:
     """Where the user had each of ``classes``; it reorders per-class parameters."""
     labellers: Array | None = None
     """For votes, who voted; ``values`` then has a column per labeller and class."""
+    by_position: bool = False
+    """Whether the columns had no names, and were matched to the classes in order."""
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -88,9 +92,11 @@ def read_reals(y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
     return _name_columns(values, names, classes, strict)
 
 
-def check_alignment(X: Any, y: Any, n_rows: int) -> None:
-    """Refuse a ``y`` whose rows plainly are not those of ``X``."""
+def check_alignment(X: Any, y: Any, n_rows: int, sample_weight: Any = None) -> None:
+    """Refuse labels or weights whose rows plainly are not those of ``X``."""
     shape = _unwrap(y)[0].shape if not hasattr(y, "shape") else y.shape
+    if shape and not isinstance(shape[0], Integral):
+        raise ValueError("y is lazy, and its length is unknown. Pass y.compute().")
     if shape and shape[0] != n_rows:
         transposed = len(shape) == 2 and shape[1] == n_rows
         raise ValueError(
@@ -98,18 +104,19 @@ def check_alignment(X: Any, y: Any, n_rows: int) -> None:
             "rows. "
             + ("y looks transposed: pass y.T." if transposed else "Give one per row.")
         )
-    frames = pd.DataFrame | pd.Series
-    if (
-        isinstance(X, frames)
-        and isinstance(y, frames)
-        and not X.index.equals(y.index)
-        and X.index.isin(y.index).all()
-        and y.index.isin(X.index).all()
-    ):
-        raise ValueError(
-            "The indexes of X and y are in different orders. Pass y.loc[X.index], "
-            "or reset both indexes if the rows do match by position."
-        )
+    named = {"X": X, "y": y, "sample_weight": sample_weight}
+    frames = [
+        (n, v.index)
+        for n, v in named.items()
+        if hasattr(v, "iloc") and isinstance(v.index, pd.Index)
+    ]
+    for (first, a), (second, b) in pairwise(frames):
+        if not a.equals(b) and a.isin(b).all() and b.isin(a).all():
+            raise ValueError(
+                f"The indexes of {first} and {second} are in different orders. Pass "
+                f"{second}.loc[{first}.index], or reset both indexes if the rows do "
+                "match by position."
+            )
 
 
 def sort_classes(names: Any) -> tuple[Array, Array]:
@@ -158,7 +165,7 @@ def _unwrap(y: Any) -> tuple[Matrix, Array | None]:
     if sparse.issparse(y):
         return (sparse.csr_array(y) if y.ndim == 2 else y.toarray()), None
     names = None
-    if hasattr(y, "columns") and not _has_default_columns(y):
+    if hasattr(y, "columns"):
         names = pd.Series(list(y.columns)).to_numpy()
     if isinstance(y, list | tuple) and not any(map(np.ndim, y[:1])):
         # NumPy would turn a list that mixes text and numbers into text.
@@ -174,9 +181,13 @@ def _unwrap(y: Any) -> tuple[Matrix, Array | None]:
     return values, names
 
 
-def _has_default_columns(frame: Any) -> bool:
-    return isinstance(frame.columns, pd.RangeIndex) and frame.columns.equals(
-        pd.RangeIndex(len(frame.columns))
+def _are_placeholders(names: Array, classes: Any) -> bool:
+    """Whether these are pandas' or polars' default names, and not those of classes."""
+    numbers = list(range(len(names)))
+    if names.tolist() not in (numbers, [f"column_{i}" for i in numbers]):
+        return False
+    return classes is None or not set(names.tolist()) <= set(
+        sort_classes(classes)[0].tolist()
     )
 
 
@@ -221,7 +232,8 @@ def _name_columns(
 ) -> Labels:
     """Attach class names to a matrix and put its columns in their order."""
     width = values.shape[1]
-    if names is None:
+    by_position = names is None or _are_placeholders(names, classes)
+    if names is None or by_position:
         known, order = sort_classes(np.arange(width) if classes is None else classes)
         if len(known) != width:
             raise ValueError(
@@ -240,7 +252,7 @@ def _name_columns(
         values = np.column_stack([values, values[:, 0] * missing])
     if not np.array_equal(source, np.arange(width)):
         values = values[:, source]
-    return Labels(values, known, order)
+    return Labels(values, known, order, by_position=by_position)
 
 
 def _from_members(

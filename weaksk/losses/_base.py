@@ -76,7 +76,7 @@ class Loss(BaseEstimator, ABC):
 
         It differs from the probabilities only if it can have negative entries.
         """
-        return self.probabilities(scores)  # type: ignore[attr-defined]
+        return self.probabilities(scores)
 
     def _curvature(self, scores: Array, targets: Array) -> Array | None:
         """Return h >= 0 that approximates each row's Hessian, if there is one.
@@ -84,6 +84,10 @@ class Loss(BaseEstimator, ABC):
         The Hessian is taken as diag(h), less h h' / sum(h) if shift-invariant.
         """
         return None
+
+    def _remembered(self) -> "Loss":
+        """Return a loss whose curvature is what a row has told about its scores."""
+        return self
 
     def _smoothed(self, width: float) -> "tuple[Loss, Loss]":
         """Return the loss with its kinks rounded, and the matching lower bound.

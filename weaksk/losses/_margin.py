@@ -67,9 +67,7 @@ default="squared_hinge"
 
     Examples
     --------
-    >>> from typing import Any
-
-import numpy as np
+    >>> import numpy as np
     >>> from weaksk.losses import OneVsAll
     >>> exponential = OneVsAll(lambda t: np.exp(-t))
     >>> exponential.value_and_gradient(np.zeros((1, 3)), np.eye(3)[:1])[0]
@@ -141,9 +139,7 @@ default="squared_hinge"
 
     Examples
     --------
-    >>> from typing import Any
-
-import numpy as np
+    >>> import numpy as np
     >>> from weaksk.losses import Pairwise
     >>> scores, targets = np.array([[0.5, 0, -0.5]]), np.array([[1.0, 1, 0]])
     >>> Pairwise("squared_hinge").value_and_gradient(scores, targets)[0]

@@ -111,3 +111,15 @@ class MarginalLikelihood(SoftmaxLoss):
     def _curvature(self, scores: Array, targets: Array) -> Array:
         # That of the complete-data problem, which bounds the true one from above.
         return softmax(scores)
+
+    def _remembered(self) -> Loss:
+        return _Told()
+
+
+class _Told(MarginalLikelihood):
+    """The same, with the curvature lowered as far as a label leaves classes open."""
+
+    def _curvature(self, scores: Array, targets: Array) -> Array:
+        n_classes = targets.shape[1]
+        excluded = (n_classes - targets.sum(axis=1, keepdims=True)) / (n_classes - 1)
+        return softmax(scores) * excluded**2
