@@ -1,10 +1,6 @@
 """Entries that several estimators' docstrings share."""
 
-import re
-import textwrap
-from typing import TypeVar
-
-T = TypeVar("T", bound=type)
+from weaksk._docstrings import filled_from
 
 _ENTRIES = {
     "labels": """\
@@ -71,7 +67,7 @@ mixing_ : MixingModel or None
     The mixing model, with the parameters that were left ``None`` estimated.
 n_features_in_ : int
     The number of features seen in ``fit``.
-feature_names_in_ : ndarray of shape (n_features_in_,)
+feature_names_in_ : ndarray of shape (n_features,)
     Their names, if ``X`` had names that are all text.""",
     "convex_attributes": """\
 loss_ : str or Loss
@@ -100,14 +96,4 @@ n_iter_ : int
     The number of iterations run.""",
 }
 
-
-def shared_docs(cls: T) -> T:
-    """Replace each line ``{name}`` of a class's docstring by the entry of that name."""
-    if cls.__doc__:
-        cls.__doc__ = re.sub(
-            r"^( *)\{(\w+)\}$",
-            lambda line: textwrap.indent(_ENTRIES[line[2]], line[1]),
-            cls.__doc__,
-            flags=re.MULTILINE,
-        )
-    return cls
+shared_docs = filled_from(_ENTRIES)

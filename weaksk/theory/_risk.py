@@ -30,7 +30,7 @@ def equivalent_loss(
     *,
     scores: ArrayLike | None = None,
 ) -> Array:
-    """Return the mean weak loss given each true class, ``G.T @ l``.
+    """Return the mean weak loss given each true class.
 
     Training on weak labels is, in expectation, training on true labels with this
     loss. For unbiased labels it is the base loss ``l`` itself.
