@@ -7,7 +7,7 @@ from weaksk.losses._base import Loss
 
 # Below this size a pass is mostly overhead. Such problems are solved alike whatever
 # their number of rows, so that weights equal repeated rows to rounding.
-LARGE = 2e6
+LARGE = 1.5e6
 
 
 @dataclass(frozen=True)
