@@ -7,8 +7,9 @@ import numpy as np
 from scipy import optimize, sparse
 
 from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import LocalRows
-from weaksk._solvers._solve import Problem, solve
+from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix
 from weaksk.estimators._trees import Part, grow_trees, tree_scores
 from weaksk.losses._softmax import MarginalLikelihood
@@ -190,7 +191,7 @@ def blend(scores: list[Array], rows: Part) -> Array:
 
 def _fit_linear(task: Task, C: float) -> State:
     X, n_classes = task.views["scaled"], task.likelihood.shape[1]
-    rows = LocalRows(X, task.likelihood.__getitem__, task.weight, n_classes, True)
+    rows = LocalRows(X, task.likelihood.__getitem__, task.weight, n_classes)
     # Rows that stay sparse are not standardised, and are far shorter.
     strength = 10 * C if sparse.issparse(X) else C
     problem = Problem(rows, _LOSS, n_classes, task.weight.sum(), strength)
