@@ -83,6 +83,9 @@ def grow_trees(
     ).construct()
     if not any(data.feature_num_bin(j) for j in range(train.X.shape[1])):
         return Trees("", baseline, 0, np.zeros(train.X.shape[1]), [])
+    if not balance and np.count_nonzero(train.likelihood) > len(train.weight):
+        # A head start would let frequent classes take the rows of their companions.
+        baseline = np.zeros(n_classes)
     booster = lightgbm.Booster(parameters, data)
     losses: list[float] = []
     if validation is not None:
