@@ -42,6 +42,11 @@ def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
         yield slice(block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks)
 
 
+def normalise(values: Array, axis: int = 1) -> Array:
+    """Scale non-negative numbers to sum to 1 along an axis."""
+    return values / values.sum(axis=axis, keepdims=True)
+
+
 def softmax(scores: Array) -> Array:
     """Return the softmax of each row, in the scores' type and memory layout."""
     p = scores - scores.max(axis=1, keepdims=True)

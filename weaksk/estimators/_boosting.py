@@ -10,11 +10,11 @@ from weaksk._split import hold_out
 from weaksk._utils import Array, softmax
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._em import likelihood_rows, positive, weighted_rows
+from weaksk.estimators._em import likelihood_rows, positive
 from weaksk.estimators._joint import learn_mixing
 from weaksk.estimators._parameters import check_flag, check_number
+from weaksk.estimators._progress import progress
 from weaksk.estimators._sample import Sample
-from weaksk.estimators._scores import progress
 from weaksk.estimators._table import read_table
 from weaksk.estimators._trees import (
     Part,
@@ -87,7 +87,7 @@ class WeakBoostingClassifier(WeakClassifier):
     validation_score_ : ndarray
         The mean log-likelihood of the held-out labels before the first round and
         after each, up to a constant. Empty without early stopping.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the gain of all splits.
     categories_ : dict of int to ndarray
         The categories of each categorical column, by its position.
@@ -198,7 +198,7 @@ class WeakBoostingClassifier(WeakClassifier):
         return learn_mixing(sample, mixing, pilot)
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> None:
-        sample = weighted_rows(sample)
+        sample = sample.weighted()
         stop_early = self.early_stopping
         if stop_early == "auto":
             stop_early = len(sample.weight) > _EARLY_STOPPING_ROWS

@@ -9,21 +9,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from weaksk._solvers._objective import class_scores, linear_scores
-from weaksk._solvers._solve import Problem, solve
-from weaksk._utils import Array, row_blocks, softmax
+from weaksk._solvers._problem import Problem
+from weaksk._solvers._solve import solve
+from weaksk._utils import Array, normalise, softmax
+from weaksk.estimators._content_folds import content_folds
 from weaksk.estimators._sample import Sample
 from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._learned import LearnedMixing, normalise
+from weaksk.mixing._learned import LearnedMixing
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
 Pilot = Callable[[Sample, MixingModel, Any], Array]
 
-_N_FOLDS = 3
 _MAX_ROUNDS = 4
 # The rounds end when one moves less of the mean normalised likelihood row than this.
 _SETTLED = 0.005
@@ -37,15 +37,14 @@ def learn_mixing(
     """Return a copy of the mixing model with its unknown parameters estimated."""
     assert isinstance(mixing, LearnedMixing)
     pilot = pilot or linear_pilot
-    if not sample.weight.all():
-        sample = _take(sample, np.flatnonzero(sample.weight))
+    sample = sample.weighted()
     mixing = mixing._start(sample.labels, sample.weight)
-    folds = _folds(sample, mixing)
+    folds = content_folds(sample, mixing)
     for step in range(_MAX_ROUNDS):
         proba = np.empty((len(sample.labels), len(sample.labels.classes)))
         for train, test in folds:
             features = _safe_indexing(sample.X, test)
-            proba[test] = pilot(_take(sample, train), mixing, features)
+            proba[test] = pilot(sample.take(train), mixing, features)
         if step == 0 and not _predicts_labels(sample, mixing, proba):
             return mixing._finish(sample.labels, sample.weight, None)
         if step > 0:
@@ -109,57 +108,3 @@ def _change(sample: Sample, before: MixingModel, after: MixingModel) -> float:
     values = sample.labels.block()
     old, new = (normalise(model._likelihood_rows(values)) for model in (before, after))
     return float(np.average(np.abs(new - old).sum(axis=1) / 2, weights=sample.weight))
-
-
-def _take(sample: Sample, rows: Array) -> Sample:
-    X = _safe_indexing(sample.X, rows)
-    return Sample(X, sample.labels.take(rows), sample.weight[rows])
-
-
-def _folds(sample: Sample, mixing: MixingModel) -> list[tuple[Array, Array]]:
-    """Return training and test rows that depend on the rows' content alone.
-
-    Copies of a row share a fold, so weights act as repeats and order is immaterial.
-    """
-    groups = _rank_rows(sample.X, sample.weight)
-    label = mixing._agreement(sample.labels.block()).argmax(axis=1)
-    n_groups = groups.max() + 1
-    n_pairs = len(np.unique(label * n_groups + groups))
-    if n_groups < 2 * _N_FOLDS or n_pairs > 1.5 * n_groups:
-        # Too few distinct rows to hold any out, or to learn their labels by heart.
-        rows = np.arange(len(groups))
-        return [(rows, rows)]
-    # Dealing class by class stratifies the folds.
-    group_label = np.zeros(n_groups, dtype=np.intp)
-    np.maximum.at(group_label, groups, label)
-    fold = np.argsort(np.argsort(group_label, kind="stable"))[groups] % _N_FOLDS
-    return [
-        (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(_N_FOLDS)
-    ]
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _rank_rows(X: Any, weight: Array) -> Array:
-    """Number the distinct rows by their distance from the mean.
-
-    That survives rounding, and the rotation up to which a kernel map is defined.
-    """
-    share = weight / weight.sum()
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, dtype=np.float64)
-        distance = X.power(2).sum(axis=1) - 2 * (X @ (share @ X))
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf":
-        blocks = list(row_blocks(*X.shape))
-        mean = sum(share[b] @ _finite(X[b]) for b in blocks)
-        squares = [((_finite(X[b]) - mean) ** 2).sum(axis=1) for b in blocks]
-        distance = np.concatenate(squares)
-    else:
-        return np.arange(len(weight))
-    order = np.argsort(distance)
-    ranked = distance[order]
-    is_new = np.diff(ranked, prepend=ranked[0]) > 1e-10 * np.abs(ranked)
-    return np.cumsum(is_new)[np.argsort(order)]
-
-
-def _finite(X: Array) -> Array:
-    return np.where(np.isfinite(X), X, 0)

@@ -12,20 +12,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._utils import Array
+from weaksk._utils import Array, normalise
+from weaksk.estimators._cross_fitted import CrossFittedClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._em import (
-    CrossFittedClassifier,
-    likelihood_rows,
-    positive,
-    posterior,
-)
+from weaksk.estimators._em import likelihood_rows, positive, posterior
 from weaksk.estimators._joint import learn_mixing
 from weaksk.estimators._parameters import check_number
+from weaksk.estimators._progress import progress
 from weaksk.estimators._sample import Sample
-from weaksk.estimators._scores import progress
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._learned import normalise
 
 # A class below this share of a row's likeliest is not worth a copy of the row.
 _NEGLIGIBLE = 0.01

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from weaksk._solvers._rows import LocalRows, Rows
 from weaksk._utils import Array, Matrix, row_blocks
@@ -43,6 +44,15 @@ class Sample:
         """Take the weight off the rows whose labels fail a test."""
         kept = self.map_labels(lambda values, weight: weight * test(values))
         return replace(self, weight=np.concatenate(kept))
+
+    def take(self, rows: Array) -> "Sample":
+        """Return the rows at these positions."""
+        X = _safe_indexing(self.X, rows)
+        return Sample(X, self.labels.take(rows), self.weight[rows])
+
+    def weighted(self) -> "Sample":
+        """Return the rows that have a weight."""
+        return self if self.weight.all() else self.take(np.flatnonzero(self.weight))
 
     def rows(self, encode: Callable[[Matrix], Array], start: int = 0) -> Rows:
         """Pair the features with the targets that ``encode`` makes of the labels."""

@@ -3,8 +3,7 @@
 import copy
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self
 
@@ -13,7 +12,6 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from weaksk._solvers._objective import class_scores
 from weaksk._solvers._problem import Problem
@@ -23,6 +21,7 @@ from weaksk._utils import Array, Matrix, row_blocks, softmax
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._joint import learn_mixing, linear_pilot
 from weaksk.estimators._parameters import check_flag, check_number
+from weaksk.estimators._progress import progress
 from weaksk.estimators._sample import Sample
 from weaksk.estimators._targets import keeps_order, probabilities
 from weaksk.losses._base import Loss
@@ -263,19 +262,3 @@ class ScoreClassifier(WeakClassifier):
 
     def _log_prior(self, X: Any) -> Array:
         return np.asarray(self._map_scores(X, ScoreClassifier._log_probabilities))
-
-
-@contextmanager
-def progress(verbose: int, name: str, total: int) -> Iterator[Callable[[float], None]]:
-    """Yield what a solver calls after each step; it draws a bar if ``verbose``."""
-    if not verbose:
-        yield lambda value: None
-        return
-    with tqdm(desc=name, total=total) as bar:
-
-        def on_step(value: float) -> None:
-            bar.set_postfix(objective=f"{value:.6g}", refresh=False)
-            bar.update()
-
-        yield on_step
-        bar.total = bar.n

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weaksk._utils import Array, Matrix, import_extra
+from weaksk._utils import Array, Matrix, import_extra, normalise
 from weaksk.estimators._em import balanced
 from weaksk.losses._softmax import MarginalLikelihood
-from weaksk.mixing._learned import normalise
 
 _FIXED = {
     "objective": "none",

@@ -10,11 +10,11 @@ import pandas as pd
 from pandas.api.types import is_list_like
 from scipy.special import logsumexp
 
-from weaksk._utils import Array, name_some, safe_log, softmax
+from weaksk._utils import Array, name_some, normalise, safe_log, softmax
 from weaksk.labels._read import Labels
 from weaksk.labels._votes import Votes, read_votes
 from weaksk.mixing import _crowd
-from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class, normalise
+from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class
 from weaksk.mixing._virtual import Encoding
 
 # The log-likelihood by which trusted votes must show a crowd to be mostly wrong.

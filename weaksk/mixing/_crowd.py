@@ -7,9 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit
 
-from weaksk._utils import Array
+from weaksk._utils import Array, normalise
 from weaksk.labels._votes import Votes
-from weaksk.mixing._learned import normalise
 
 # The share of right votes that is assumed until there is evidence.
 PRIOR_ACCURACY = 0.8

@@ -33,11 +33,6 @@ class LearnedMixing(MixingModel):
         raise NotImplementedError
 
 
-def normalise(values: Array, axis: int = 1) -> Array:
-    """Scale non-negative numbers to sum to 1 along an axis."""
-    return values / values.sum(axis=axis, keepdims=True)
-
-
 def best_class(proba: Array) -> Array:
     """Return one-hot rows that mark the most probable class."""
     return np.eye(proba.shape[1])[proba.argmax(axis=1)]

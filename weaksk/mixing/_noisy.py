@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from weaksk._utils import Array, name_some, safe_log
+from weaksk._utils import Array, name_some, normalise, safe_log
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import class_positions, has_names, per_class
-from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class, normalise
+from weaksk.mixing._learned import N_EM_STEPS, LearnedMixing, best_class
 from weaksk.mixing._validation import check_mixing_matrix
 
 # Each class is credited with this many right labels, so that of the matrices that

@@ -16,12 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from weaksk._utils import Array, Matrix, softmax
+from weaksk.estimators._cross_fitted import CrossFittedClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._em import (
-    CrossFittedClassifier,
-    likelihood_rows,
-    positive,
-)
+from weaksk.estimators._em import likelihood_rows, positive
 from weaksk.estimators._joint import learn_mixing, linear_pilot
 from weaksk.estimators._sample import Sample
 from weaksk.estimators._table import read_table

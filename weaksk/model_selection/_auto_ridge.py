@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from weaksk._utils import Array, Matrix, row_blocks, softmax
+from weaksk._utils import Array, Matrix, normalise, row_blocks, softmax
 from weaksk.estimators._em import posterior
 from weaksk.estimators._kernel_map import factorise, kernel_matrix
 from weaksk.estimators._trees import Part
 from weaksk.losses._base import row_dot
 from weaksk.losses._softmax import MarginalLikelihood
-from weaksk.mixing._learned import normalise
 from weaksk.model_selection._auto_features import State
 
 _MAX_ROUNDS = 15
@@ -108,10 +107,9 @@ def _sharpen(
     sharpness: float, scores: Array, likelihood: Array, weight: Array
 ) -> float:
     """Take a damped Newton step towards the factor that makes the labels likeliest."""
-    gradient = MarginalLikelihood().value_and_gradient(sharpness * scores, likelihood)[
-        1
-    ]
-    p = softmax(sharpness * scores)
+    sharpened = sharpness * scores
+    _, gradient = MarginalLikelihood().value_and_gradient(sharpened, likelihood)
+    p = softmax(sharpened)
     variance = row_dot(p, (scores - row_dot(p, scores)[:, None]) ** 2)
     step = float(weight @ row_dot(gradient, scores)) / (float(weight @ variance) + 1e-9)
     step = min(max(step, -sharpness), sharpness / 2)
