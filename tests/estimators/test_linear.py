@@ -170,6 +170,16 @@ def test_partial_fit_approaches_fit(model, n_features):
     assert np.corrcoef(model.coef_.ravel(), full.coef_.ravel())[0, 1] > 0.95
 
 
+def test_partial_fit_is_not_held_back_by_a_large_first_batch():
+    X, y = load_digits(return_X_y=True)
+    X, Z = X / 16, Independent(beta=0.3).sample(y, 10, random_state=0)
+    model = WeakLogisticRegression()
+    for _ in range(2):
+        model.partial_fit(X, Z)
+    expected = clone(model).fit(X, Z).predict_proba(X)
+    assert np.abs(model.predict_proba(X) - expected).sum(axis=1).mean() < 0.07
+
+
 def test_partial_fit_row_by_row(model):
     for row in range(100):
         model.partial_fit(X[row, None], Y[row, None], classes=[0, 1, 2])

@@ -19,8 +19,9 @@ from weaksk._solvers._result import Result
 from weaksk._utils import Array
 
 # The first batch is held to zero as if by rows of this total curvature. Fitted freely,
-# a few ambiguous rows lead to an optimum that later ones cannot leave.
-_FIRST_ANCHOR = 20.0
+# a few ambiguous rows lead to an optimum that later ones cannot leave. A batch of
+# more than a few rows is held less, in proportion: the hold would only slow it.
+_FIRST_ANCHOR, _FEW_ROWS = 20.0, 128
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def learn_batch(
         measure = Metric(
             replace(batch, loss=batch.loss._remembered()), moments, 0
         ).hessian
-        past = _FIRST_ANCHOR * moments.array
+        past = _FIRST_ANCHOR * min(1, _FEW_ROWS / weight) * moments.array
         if memory.hessian is not None:
             # Early batches were measured at poor parameters, so their weight fades.
             past = memory.hessian * max(1 - weight / in_all, 1e-10)
