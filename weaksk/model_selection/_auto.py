@@ -37,7 +37,6 @@ from weaksk.model_selection._auto_ridge import make_design
 from weaksk.model_selection._auto_search import (
     CS,
     KERNELS,
-    MAX_TREE_ROUNDS,
     TREES,
     Kernel,
     Plan,
@@ -49,6 +48,7 @@ from weaksk.model_selection._auto_search import (
     fit_plan,
     join_trials,
     model_scores,
+    most_tree_rounds,
     tune_kernel,
 )
 
@@ -218,9 +218,8 @@ class WeakAutoClassifier(CrossFittedClassifier):
         steps, name = len(maps) + len(splits) + 1, type(self).__name__
         with tqdm(desc=name, total=steps, disable=not self.verbose) as bar:
             kernels = _best_kernels(self._run(tune_kernel, task, maps, bar))
-            n_rounds = min(MAX_TREE_ROUNDS, len(task.weight) // 8)
             trees = () if "boosting" in self.left_out_ else TREES
-            plan = Plan(kernels, CS, dict.fromkeys(trees, n_rounds))
+            plan = Plan(kernels, CS, dict.fromkeys(trees, most_tree_rounds(task)))
             jobs = [(plan, train, test) for train, test in splits]
             folds = list(self._run(fit_fold, task, jobs, bar))
             rows, labels = task.part("table").take(held), sample.labels.take(held)

@@ -27,8 +27,7 @@ KERNELS = {"rbf": ("scaled", (0.3, 1.0, 3.0)), "laplacian": ("ranks", (1.0,))}
 CS = (0.01, 0.1, 1.0, 10.0)
 # Leaves, and the share of the features tried at a split. Random thresholds suit smooth
 # boundaries; small greedy trees find the few features that matter among many.
-TREES = {"random": (31, 0.3), "greedy": (6, 0.7)}
-MAX_TREE_ROUNDS = 100
+TREES = {"random": (31, 1.0), "greedy": (6, 0.3)}
 # Ridge penalties: where the walk starts, and its ways up and down.
 _ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
 _MOST_FEATURE_CELLS = 2e8
@@ -95,6 +94,12 @@ def choose_landmarks(task: Task) -> Array:
     # A map on nearly all rows fits the few others wildly, so it gets them all.
     size = n_rows if n_rows < 1.25 * budget else max(int(budget), 50)
     return np.random.RandomState(task.seed).permutation(n_rows)[:size]
+
+
+def most_tree_rounds(task: Task) -> int:
+    """Return how long trees may be boosted: less where rows are few or rounds dear."""
+    affordable = 150 if task.likelihood.size < 10**6 else 100
+    return min(affordable, len(task.weight) // 8)
 
 
 def tune_kernel(task: Task, name: str, gamma: float) -> Kernel:
