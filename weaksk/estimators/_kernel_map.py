@@ -1,7 +1,7 @@
 """Kernels as explicit features: exact on all rows, a Nyström map on some.
 
 With L L' the kernel matrix of the landmark rows, the features of a row are
-L^-1 k(landmarks, row). A pivoted Cholesky factorisation gives L some twenty times
+L^-1 k(landmarks, row). A pivoted Cholesky factorisation gives L some ten times
 faster than the SVD in scikit-learn's ``Nystroem``, and drops repeated rows itself.
 """
 
