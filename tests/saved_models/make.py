@@ -1,0 +1,90 @@
+"""Save small fitted models, with their predictions, as a new format's fixtures.
+
+Run it at the lowest versions declared: ``python -m tests.saved_models.make FORMAT``.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+
+import weaksk
+from tests.common import blobs
+from weaksk import losses, mixing, model_selection, theory
+
+NAMES = np.array(["oak", "ash", "elm"])
+
+
+def cases():
+    """Yield a name, an estimator and its labels: every public class that is stored."""
+    _, Z, y = blobs(60)
+    sets, single = pd.DataFrame(Z, columns=NAMES), NAMES[y]
+    linear, likelihood = weaksk.WeakLinearClassifier, weaksk.WeakLogisticRegression
+    yield "linear", linear(), sets
+    yield "logistic", likelihood(), sets
+    yield "svc", weaksk.WeakKernelSVC(mixing=mixing.Independent()), sets
+    yield "kernel", weaksk.WeakKernelLogisticRegression(n_components=10), sets
+    yield (
+        "boosting",
+        weaksk.WeakBoostingClassifier(max_iter=5, min_samples_leaf=5),
+        sets,
+    )
+    yield "meta", weaksk.WeakMetaClassifier(likelihood()), sets
+    yield "auto", weaksk.WeakAutoClassifier(), sets
+
+    quasi, excluded = mixing.QuasiIndependent(), mixing.Complementary()
+    M, patterns = mixing.Independent(beta=0.3).to_matrix(3)
+    table = theory.VirtualLabelTable(np.linalg.pinv(M), patterns)
+    tabulated = mixing.Tabulated(M, patterns)
+    log = losses.Background(np.negative, np.log, np.exp)
+    yield "quasi_independent", linear(losses.OneVsAll("logistic"), mixing=quasi), sets
+    yield (
+        "complementary",
+        linear(losses.Pairwise(), mixing=excluded),
+        excluded.sample(y, 3, 0),
+    )
+    yield "tabulated", linear(log, mixing=tabulated, virtual_labels=table), Z
+    yield "soft", linear(mixing=mixing.SoftLabels()), Z / Z.sum(axis=1, keepdims=True)
+    yield "likelihoods", likelihood(mixing=mixing.Likelihoods()), Z + 0.1
+    yield (
+        "semi_supervised",
+        likelihood(mixing=mixing.SemiSupervised()),
+        Z * (Z.sum(axis=1) == 1)[:, None],
+    )
+    yield "noisy", likelihood(mixing=mixing.NoisyLabels()), single
+    votes = np.column_stack([single, single, np.roll(single, 1)])
+    yield "annotators", likelihood(mixing=mixing.Annotators()), votes
+
+
+def main():
+    folder = Path(__file__).with_name(sys.argv[1])
+    folder.mkdir()
+    X = blobs(60)[0]
+    for number, (name, model, y) in enumerate(cases()):
+        if "random_state" in model.get_params():
+            model.set_params(random_state=0)
+        if name == "logistic":
+            model.partial_fit(X, y)
+        else:
+            model.fit(X, y)
+        saved = {"model": model, "X": X, "y": np.asarray(y)}
+        saved["predict"] = model.predict(X)
+        saved["predict_proba"] = model.predict_proba(X)
+        saved["score"] = model.score(X, y)
+        if name != "soft":
+            saved["disambiguate"] = model.disambiguate(X, y)
+        if name == "linear":  # What else a saved search may hold.
+            saved["scorer"] = model_selection.get_scorer("covering_rate")
+            saved["cv"] = model_selection.WeakStratifiedKFold(3)
+            saved["loss"] = losses.Savage(np.sum, np.ones_like)
+        if number % 2:
+            joblib.dump(saved, folder / f"{name}.joblib")
+        else:
+            (folder / f"{name}.pickle").write_bytes(pickle.dumps(saved))
+
+
+if __name__ == "__main__":
+    main()
