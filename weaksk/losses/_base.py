@@ -10,7 +10,7 @@ from weaksk._utils import Array, softmax
 
 
 class Loss(BaseEstimator, ABC):
-    """Base class of the losses: ``targets . l(scores)``, row by row.
+    """Base class of the losses: ``targets @ l(scores)``, row by row.
 
     A loss is stateless. A subclass defines :meth:`value_and_gradient`, and
     ``probabilities(scores)`` if its minimiser determines the class probabilities.

@@ -87,7 +87,7 @@ class Background(Loss):
 
 
 class Savage(Loss):
-    """The proper loss of a concave h: ``l_k = h(p) + grad h(p) . (e_k - p)``.
+    """The proper loss of a concave h: ``l_k = h(p) + grad h(p) @ (e_k - p)``.
 
     Here p is the softmax of the scores. The gradient in the scores is numerical,
     so a pass takes time in rows x classes x classes.
