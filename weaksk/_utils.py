@@ -35,6 +35,18 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
 
 
+def count_rows(X: Any) -> int:
+    """Return the number of rows of a list, an array, a frame or a sparse matrix."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def column_names(table: Any) -> list[Any]:
+    """Return the names of a pandas, polars or Arrow table's columns."""
+    # Arrow's ``columns`` are the data; a pandas column may be called "column_names".
+    is_arrow = hasattr(type(table), "column_names")
+    return list(table.column_names if is_arrow else table.columns)
+
+
 def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
     """Cut rows into equal slices that hold about ``cells`` numbers each."""
     n_blocks = max(1, min(n_rows, -(-n_rows * width // cells)))

@@ -36,7 +36,8 @@ def test_forms_of_the_same_labels(y):
 
 def test_a_missing_label_stays_missing_when_classes_are_added():
     frame = pd.DataFrame({"a": [1, 1, 0], "b": [1, 0, 0]})
-    labels = read_candidates(frame, classes=["a", "b", "c"])
+    with pytest.warns(UserWarning, match="no column for 'c', and row 0"):
+        labels = read_candidates(frame, classes=["a", "b", "c"])
     assert_array_equal(labels.block(), [[1, 1, 1], [1, 0, 0], [0, 0, 0]])
 
 

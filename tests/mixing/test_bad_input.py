@@ -102,7 +102,7 @@ def test_a_method_names_the_cause(call, message):
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (WeakLinearClassifier(mixing=Likelihoods()), "Use WeakLogisticRegression"),
+        (WeakLinearClassifier(mixing=Likelihoods()), "such as WeakLogisticRegression"),
         (WeakLogisticRegression(mixing=SoftLabels()), "WeakLinearClassifier"),
         (
             WeakLinearClassifier(mixing=SoftLabels(), virtual_labels="candidates"),

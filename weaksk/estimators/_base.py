@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._utils import Array, Matrix, name_some, safe_log, softmax
+from weaksk._utils import Array, Matrix, count_rows, name_some, safe_log, softmax
 from weaksk.estimators._joint import learn_mixing
 from weaksk.estimators._sample import Sample
 from weaksk.labels._read import Labels, check_alignment
@@ -173,7 +173,7 @@ class WeakClassifier(ClassifierMixin, BaseEstimator, ABC):
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
     ) -> Sample:
         checked = self._check_X(X, reset=reset)
-        n_rows = checked.shape[0] if hasattr(checked, "shape") else len(checked)
+        n_rows = count_rows(checked)
         check_alignment(X, y, n_rows, sample_weight)
         labels = as_mixing(self.mixing)._read(y, classes)
         return Sample(checked, labels, check_weights(sample_weight, n_rows))

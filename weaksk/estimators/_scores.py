@@ -74,7 +74,7 @@ class ScoreClassifier(WeakClassifier):
             check_number(C, "C", strict=True)
         shared = clone(self)
         prepared = shared._prepare(X, y, sample_weight)
-        models = [copy.copy(shared).set_params(C=C) for C in Cs]
+        models = [copy.deepcopy(shared).set_params(C=C) for C in Cs]
         for model in models:
             model._fit_prepared(*prepared)
         return models

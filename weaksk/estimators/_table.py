@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from weaksk._utils import Array, Matrix, dense, name_some
+from weaksk._utils import Array, Matrix, column_names, dense, name_some
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _AS_FLOATS: dict[str, Any] = {
@@ -49,8 +49,7 @@ def read_table(
 def _columns(X: Any) -> list[pd.Series]:
     if isinstance(X, pd.DataFrame | np.ndarray):
         return [column for _, column in pd.DataFrame(X).items()]
-    names = getattr(X, "column_names", X.columns)  # Arrow or polars
-    return [pd.Series(np.asarray(X[name]), name=name) for name in names]
+    return [pd.Series(np.asarray(X[name]), name=name) for name in column_names(X)]
 
 
 def _find_categorical(columns: list[pd.Series], categorical: Any) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weaksk._utils import Array, Matrix
+from weaksk._utils import Array, Matrix, normalise
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
 from weaksk.mixing import SoftLabels
@@ -107,9 +107,9 @@ def _review_fold(mixing: MixingModel, labels: Labels, proba: Array) -> pd.DataFr
     inside = (mixing._agreement(values) > 0) | ~mixing._is_informative(values)[:, None]
     likelihood = _likelihood_rows(mixing, values)
     proba = np.maximum(proba.astype(np.float64), 1e-300)
-    posterior = _normalise(proba * likelihood)
+    posterior = normalise(proba * likelihood)
     trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
-    belief = _normalise(proba * np.where(trusts_label & ~inside, _DOUBT, likelihood))
+    belief = normalise(proba * np.where(trusts_label & ~inside, _DOUBT, likelihood))
     best = np.where(inside, posterior, -1).argmax(axis=1)
     return pd.DataFrame(
         {
@@ -121,10 +121,6 @@ def _review_fold(mixing: MixingModel, labels: Labels, proba: Array) -> pd.DataFr
             "confidence": pick(belief, best),
         }
     )
-
-
-def _normalise(rows: Array) -> Array:
-    return rows / rows.sum(axis=1, keepdims=True)
 
 
 def _likelihood_rows(mixing: MixingModel, values: Matrix) -> Array:

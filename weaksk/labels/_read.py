@@ -1,5 +1,6 @@
 """The one reader of ``y``: what users pass becomes arrays and class names."""
 
+import re
 import warnings
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
-from weaksk._utils import Array, Matrix, dense, name_some
+from weaksk._utils import Array, Matrix, column_names, dense, name_some
 
 # Up to this many classes a dense boolean row is no larger than a sparse one.
 _MAX_DENSE_CLASSES = 32
@@ -20,6 +21,10 @@ _OTHER_FORMS = (
     "Use weaksk.candidate_matrix for lists, text or missing labels, "
     "mixing=Annotators() for votes, and mixing=Likelihoods() or "
     "mixing=SoftLabels() for real numbers."
+)
+_EVERY_CLASS = (
+    "Give a matrix a column for every class, as "
+    "candidate_matrix(labels, classes=model.classes_) does."
 )
 
 
@@ -64,18 +69,16 @@ def read_candidates(y: Any, classes: Any = None, *, strict: bool = True) -> Labe
     y, names = _unwrap(y)
     if y.ndim == 2 and y.shape[1] != 1:
         return _name_columns(_as_indicator(y), names, classes, strict)
+    if names is not None and classes is not None:
+        _refuse_lone_indicator(y, names, classes)
     y = column_or_1d(dense(y), warn=True)
     if y.dtype == object and len(y) and all(isinstance(s, set | frozenset) for s in y):
         rows = np.repeat(np.arange(len(y)), [len(members) for members in y])
         members = pd.Series([member for members in y for member in members])
         return _from_members(rows, members.to_numpy(), len(y), classes, strict)
     labels = _from_members(np.arange(len(y)), y, len(y), classes, strict)
-    if classes is None and len(labels.classes) > 2 and -1 in labels.classes.tolist():
-        warnings.warn(
-            "-1 is read as a class. If it marks rows without a label, pass "
-            "candidate_matrix(y, unlabeled=-1); if not, list it in classes=.",
-            stacklevel=2,
-        )
+    if classes is None:
+        _warn_of_unread_labels(labels.classes.tolist())
     return labels
 
 
@@ -158,6 +161,34 @@ def resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, Ar
     return sort_classes([*classes, *unknown])
 
 
+def _warn_of_unread_labels(names: list[Any]) -> None:
+    """Warn of classes that look like a gap, or like several classes in one text."""
+    if len(names) > 2 and -1 in names:
+        warnings.warn(
+            "-1 is read as a class. If it marks rows without a label, pass "
+            "candidate_matrix(y, unlabeled=-1); if not, list it in classes=.",
+            stacklevel=3,
+        )
+    texts = {name for name in names if isinstance(name, str)}
+    parts = {text: set(re.split(r"\s*[|;,]\s*", text)) - {text} for text in texts}
+    if odd := sorted(t for t in texts if parts[t] & texts or not t.strip()):
+        warnings.warn(
+            f"{name_some(odd)} is read as a class. If it lists candidates or marks a "
+            "gap, pass candidate_matrix(y, sep=...); if not, list it in classes=.",
+            stacklevel=3,
+        )
+
+
+def _refuse_lone_indicator(y: Array, names: Array, classes: Any) -> None:
+    """Refuse one column that may be a class's indicator as well as the label 1."""
+    named_as_class = names[0] in sort_classes(classes)[0].tolist()
+    if named_as_class and y.dtype.kind in "biuf" and (y == 1).all():
+        raise ValueError(
+            f"y is one column of ones, named as the class {name_some(names)}. Pass "
+            f"ordinary labels as 1-D. {_EVERY_CLASS}"
+        )
+
+
 def _unwrap(y: Any) -> tuple[Matrix, Array | None]:
     """Split ``y`` into an array or a CSR array, and its column names if any."""
     if y is None:
@@ -166,7 +197,7 @@ def _unwrap(y: Any) -> tuple[Matrix, Array | None]:
         return (sparse.csr_array(y) if y.ndim == 2 else y.toarray()), None
     names = None
     if hasattr(y, "columns"):
-        names = pd.Series(list(y.columns)).to_numpy()
+        names = pd.Series(column_names(y)).to_numpy()
     if isinstance(y, list | tuple) and not any(map(np.ndim, y[:1])):
         # NumPy would turn a list that mixes text and numbers into text.
         return pd.Series(y).to_numpy(), None
@@ -246,9 +277,16 @@ def _name_columns(
         known, order = resolve_classes(names, classes, strict)
         source = pd.Index(names).get_indexer(pd.Index(known))
     if (source < 0).any():
-        # A class without a column is no candidate, except where the label is missing.
+        # A class without a column is no candidate, unless the label is missing.
         values = dense(values)
-        missing = (values == values[:, :1]).all(axis=1)
+        missing = (values == values[:, :1]).all(axis=1) & (values[:, 0] != 0)
+        if missing.any():
+            warnings.warn(
+                f"y has no column for {name_some(known[source < 0])}, and row "
+                f"{name_some(np.flatnonzero(missing))} fills every column that it has, "
+                f"so it is read as a missing label. {_EVERY_CLASS}",
+                stacklevel=3,
+            )
         values = np.column_stack([values, values[:, 0] * missing])
     if not np.array_equal(source, np.arange(width)):
         values = values[:, source]

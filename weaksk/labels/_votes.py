@@ -1,6 +1,7 @@
 """A vote table, as the sparse matrix that the mixing model works on."""
 
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
-from weaksk._utils import Array, Matrix, name_some
+from weaksk._utils import Array, Matrix, column_names, name_some
 from weaksk.labels._names import clean_name, encode_names
 from weaksk.labels._read import Labels, sort_classes
 
@@ -69,7 +70,8 @@ def read_votes(
         remedy="vote_table's missing",
     )
     known, order = sort_classes(names if classes is None else classes)
-    positions, labellers = _align(table.columns, labellers)
+    positional = _is_positional(y, table, labellers, strict)
+    positions, labellers = _align(table.columns, labellers, positional)
     cast = voted >= 0
     cells = rows[cast], positions[columns[cast]] * len(known) + voted[cast]
     shape = len(table), len(labellers) * len(known)
@@ -87,8 +89,12 @@ def as_table(table: Any, name: str) -> pd.DataFrame:
     if table is None:
         raise ValueError(f"This requires {name} to be passed, but it is None.")
     if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):
-        # As lists, so that polars' nulls do not turn whole numbers into floats.
-        table = {c: pd.Series(list(table[c]), dtype=object) for c in table.columns}
+        # As lists, so that nulls do not turn whole numbers into floats.
+        to_list = methodcaller("to_pylist") if hasattr(table, "to_pylist") else list
+        table = {
+            name: pd.Series(to_list(table[name]), dtype=object)
+            for name in column_names(table)
+        }
     elif hasattr(table, "__array__") and not hasattr(table, "iloc"):
         table = np.asanyarray(table)
     try:
@@ -134,7 +140,19 @@ def _with_new_names(classes: Any, values: Array) -> list[Any]:
     return [*classes, *encode_names(new)[1]]
 
 
-def _align(columns: pd.Index, known: Any) -> tuple[Array, Array]:
+def _is_positional(y: Any, table: pd.DataFrame, known: Any, strict: bool) -> bool:
+    """Whether the columns' numbers stand for the known labellers in their order."""
+    numbers = list(range(table.shape[1]))
+    if known is None or table.columns.tolist() != numbers:
+        return False
+    if len(numbers) == 1 and not strict:  # Ordinary labels, to score against.
+        return False
+    if hasattr(y, "columns"):
+        return set(numbers).isdisjoint(known)
+    return list(known) != list(range(len(known)))
+
+
+def _align(columns: pd.Index, known: Any, positional: bool) -> tuple[Array, Array]:
     """Return where each column goes among the known labellers, and all labellers."""
     if columns.has_duplicates:
         raise ValueError(
@@ -142,8 +160,7 @@ def _align(columns: pd.Index, known: Any) -> tuple[Array, Array]:
             "than one column. Merge the columns, or rename them."
         )
     names = pd.Index([] if known is None else known, dtype=object, tupleize_cols=False)
-    unnamed = columns.equals(pd.RangeIndex(len(columns)))
-    if unnamed and len(names) and not columns.isin(names).any():
+    if positional:
         if len(columns) != len(names):
             raise ValueError(
                 f"y has {len(columns)} unnamed columns for {len(names)} labellers. "

@@ -49,11 +49,14 @@ class MixingModel(BaseEstimator):
         Returns
         -------
         ndarray of shape (n_rows, n_classes)
-            A missing label gives a row of ones.
+            A missing label gives a row of ones. A row too small for float64 is
+            scaled so that its largest entry is 1.
         """
         model, labels = self._prepare(Z)
         values = labels.block()
-        rows = np.exp(model._log_likelihood(values))
+        logs = model._log_likelihood(values)
+        top = logs.max(axis=1, keepdims=True)
+        rows = np.exp(logs - np.where(np.isfinite(top) & (top < -600), top, 0))
         rows[~model._is_observed(values)] = 1
         return rows[:, np.argsort(labels.order)]
 

@@ -75,8 +75,9 @@ class Likelihoods(PerRowModel):
     def _encoding(self, method: Any) -> Encoding:
         raise ValueError(
             "A likelihood row does not determine a virtual label, so a convex loss "
-            "cannot use Likelihoods(). Use WeakLogisticRegression or a likelihood "
-            "estimator, or pass virtual labels with mixing=SoftLabels()."
+            "or an unbiased score cannot use Likelihoods(). Use a likelihood estimator "
+            "such as WeakLogisticRegression with the weak log loss, or pass virtual "
+            "labels with mixing=SoftLabels()."
         )
 
 

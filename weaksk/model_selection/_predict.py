@@ -5,14 +5,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import check_cv, cross_validate
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
-from weaksk._utils import Array
+from weaksk._utils import Array, count_rows
 from weaksk.labels._read import Labels, check_alignment
 from weaksk.mixing._unstated import as_mixing
-from weaksk.model_selection._splitters import WeakStratifiedKFold, count_rows
+from weaksk.model_selection._splitters import WeakStratifiedKFold
 from weaksk.model_selection._wrapped import innermost, widen
 
 _METHODS = ("predict", "predict_proba", "decision_function")
@@ -118,7 +119,8 @@ def fit_folds(
     if cv is None or isinstance(cv, Integral):
         n_splits = 5 if cv is None else int(cv)
         cv = WeakStratifiedKFold(n_splits, mixing=getattr(inner, "mixing", None))
-    X, y = indexable(X, y)
+    # cross_validate takes no sparse y, and the results are dense in any case.
+    X, y = indexable(X, y.toarray() if sparse.issparse(y) else y)
     splits = list(check_cv(cv).split(X, y, groups))
     tested = np.sort(np.concatenate([test for _, test in splits]))
     if not np.array_equal(tested, np.arange(len(labels))):

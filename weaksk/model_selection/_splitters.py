@@ -9,7 +9,7 @@ from sklearn import model_selection
 from sklearn.utils import _safe_indexing, check_random_state, indexable
 
 from weaksk._split import assign_folds, hold_out
-from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._utils import Array, Matrix, count_rows, row_blocks
 from weaksk.labels._read import check_alignment
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import as_mixing
@@ -167,8 +167,3 @@ def _strata(X: Any, y: Any, mixing: MixingModel | None) -> Matrix:
         return labels.values
     blocks = row_blocks(len(labels), len(labels.classes))
     return np.concatenate([model._agreement(labels.block(rows)) for rows in blocks])
-
-
-def count_rows(X: Any) -> int:
-    """Return the number of rows of a list, an array, a frame or a sparse matrix."""
-    return X.shape[0] if hasattr(X, "shape") else len(X)
