@@ -36,9 +36,10 @@ def test_clean_labels_give_logistic_regression(
 ):
     X, _, y = blobs(200, n_classes, spread=2)
     X, weight = container(X + 1), np.linspace(0, 2, len(y))
-    settings = {"C": 0.5, "fit_intercept": fit_intercept, **TIGHT}
-    peer = LogisticRegression(**settings).fit(X, y, weight)
-    model.set_params(**settings).fit(X, y, weight)
+    settings = {"fit_intercept": fit_intercept, **TIGHT}
+    # Half the weight is half the C, a parameter that scikit-learn 1.10 deprecates.
+    peer = LogisticRegression(**settings).fit(X, y, weight / 2)
+    model.set_params(C=0.5, **settings).fit(X, y, weight)
     assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-5)
     assert_allclose(model.coef_, peer.coef_, atol=1e-4)
     assert_allclose(model.intercept_, peer.intercept_, atol=1e-4)
