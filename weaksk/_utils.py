@@ -47,6 +47,14 @@ def column_names(table: Any) -> list[Any]:
     return list(table.column_names if is_arrow else table.columns)
 
 
+def to_list(column: Any) -> list[Any]:
+    """Return a NumPy, pandas, polars or Arrow column's entries as Python objects."""
+    convert = (
+        getattr(column, name, None) for name in ("tolist", "to_list", "to_pylist")
+    )
+    return next(filter(None, convert), lambda: list(column))()
+
+
 def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
     """Cut rows into equal slices that hold about ``cells`` numbers each."""
     n_blocks = max(1, min(n_rows, -(-n_rows * width // cells)))

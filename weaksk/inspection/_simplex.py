@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksk._utils import Array, import_extra
+from weaksk._utils import Array, import_extra, normalise
 from weaksk.losses import Loss
 from weaksk.theory import expected_loss, posterior_limit
 from weaksk.theory._inputs import MixingLike
@@ -160,7 +160,7 @@ def _grid() -> Array:
     """Return a triangular lattice, kept just off the edges where logs are infinite."""
     low, high = np.triu_indices(_RESOLUTION + 1)
     counts = np.column_stack([low, high - low, _RESOLUTION - high]) + 0.1
-    return counts / counts.sum(axis=1, keepdims=True)
+    return normalise(counts)
 
 
 def _draw_frame(ax: Any, names: Sequence[str]) -> None:

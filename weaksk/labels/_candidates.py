@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from weaksk._utils import Array, name_some
+from weaksk._utils import Array, name_some, to_list
 from weaksk.labels._cells import CellReader, Term
 from weaksk.labels._groups import expand_groups
 from weaksk.labels._names import clean_markers, clean_name, encode_names
@@ -138,10 +138,7 @@ def _as_column(labels: Any) -> tuple[list[Any], pd.Index]:
                 if isinstance(labels, np.ndarray)
                 else labels[labels.columns[0]]
             )
-    convert = (
-        getattr(labels, name, None) for name in ("tolist", "to_list", "to_pylist")
-    )
-    values = next(filter(None, convert), lambda: list(labels))()
+    values = to_list(labels)
     index = (
         labels.index if isinstance(labels, pd.Series) else pd.RangeIndex(len(values))
     )

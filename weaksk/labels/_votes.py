@@ -1,7 +1,6 @@
 """A vote table, as the sparse matrix that the mixing model works on."""
 
 from dataclasses import dataclass
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
-from weaksk._utils import Array, Matrix, column_names, name_some
+from weaksk._utils import Array, Matrix, column_names, name_some, to_list
 from weaksk.labels._names import clean_name, encode_names
 from weaksk.labels._read import Labels, sort_classes
 
@@ -90,7 +89,6 @@ def as_table(table: Any, name: str) -> pd.DataFrame:
         raise ValueError(f"This requires {name} to be passed, but it is None.")
     if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):
         # As lists, so that nulls do not turn whole numbers into floats.
-        to_list = methodcaller("to_pylist") if hasattr(table, "to_pylist") else list
         table = {
             name: pd.Series(to_list(table[name]), dtype=object)
             for name in column_names(table)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
-from weaksk._utils import Array, Matrix, name_some
+from weaksk._utils import Array, Matrix, name_some, normalise
 from weaksk.mixing._patterns import (
     MAX_TABLE_CLASSES,
     find_patterns,
@@ -76,8 +76,7 @@ def _is_noisier(model: MixingModel, encoding: Encoding, other: Encoding) -> bool
 
 def _min_variance(model: MixingModel) -> Encoding:
     def posterior(values: Array) -> Array:  # under a uniform prior
-        rows = model._likelihood_rows(values)
-        return rows / rows.sum(axis=1, keepdims=True)
+        return normalise(model._likelihood_rows(values))
 
     expected = model._expect(posterior, model._is_shared)
     return _unbiased(model, posterior, expected, "min_variance")
