@@ -17,7 +17,7 @@ from weaksk import (
     WeakLinearClassifier,
     WeakLogisticRegression,
 )
-from weaksk._fit._neighbours import edges_among
+from weaksk._models._neighbours import edges_among
 from weaksk.mixing import Independent, NoisyLabels
 
 

@@ -3,7 +3,7 @@
 from weaksk import _compat  # noqa: F401
 from weaksk import model_selection as model_selection
 from weaksk._utils._saved import publish as _publish
-from weaksk.estimators._auto import WeakAutoClassifier
+from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._kernel_logistic import WeakKernelLogisticRegression
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier

@@ -10,7 +10,7 @@ from sklearn.metrics import recall_score
 
 from tests.common import all_estimators, blobs, name_of
 from weaksk import WeakLinearClassifier, WeakLogisticRegression
-from weaksk._utils._shares import with_shares
+from weaksk._utils._posterior import compute_posterior
 from weaksk.mixing import Annotators, Independent, NoisyLabels, SoftLabels
 
 EVERY = pytest.mark.parametrize("model", all_estimators(), ids=name_of)
@@ -31,7 +31,7 @@ def test_tilting_is_iterative_scaling():
         expected *= SHARES / np.average(expected, axis=0, weights=weight)
         expected /= expected.sum(axis=1, keepdims=True)
     assert_allclose(
-        with_shares(np.log(p), weight, np.array(SHARES)), expected, atol=1e-4
+        compute_posterior(np.log(p), 1, weight, np.array(SHARES)), expected, atol=1e-4
     )
 
 

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.datasets import make_blobs, make_moons
 
 from weaksk import WeakAutoClassifier, WeakLabelSpreading, WeakLogisticRegression
-from weaksk._fit import _neighbours, _spread
+from weaksk._fit import _spread
+from weaksk._models import _neighbours
 from weaksk.mixing import Annotators, NoisyLabels
 
 X, Y = make_moons(600, noise=0.07, random_state=0)

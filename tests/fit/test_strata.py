@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
 
-from weaksk._fit._strata import assign_folds
+from weaksk._utils._strata import assign_folds
 
 
 def random_sets(n_samples, n_classes, rate, seed=0):

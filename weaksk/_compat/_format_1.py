@@ -7,7 +7,7 @@ import numpy as np
 
 from weaksk._utils import Array
 from weaksk._utils._saved import upgrade
-from weaksk.estimators._auto import WeakAutoClassifier
+from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier

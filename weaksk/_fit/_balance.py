@@ -7,7 +7,8 @@ import numpy as np
 
 from weaksk._fit._sample import Sample
 from weaksk._fit._set_kinds import kind_of_sets, pattern_log_likelihood
-from weaksk._utils import Array, bayes, positive
+from weaksk._utils import Array, positive
+from weaksk._utils._posterior import compute_posterior
 from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._patterns import Counts
@@ -52,7 +53,7 @@ def _explains_more(
 
     def evidence(mixing: MixingModel) -> float:
         proba = positive(held_out(mixing).astype(np.float64))
-        posterior = bayes(
+        posterior = compute_posterior(
             np.log(proba), mixing.adapt(weight, proba).likelihood_rows(sets)
         )
         return float(weight @ pattern_log_likelihood(sets, weight, proba, posterior))

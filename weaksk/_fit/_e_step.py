@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, bayes, normalise
+from weaksk._utils import Array, normalise
+from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._softmax import Log, MarginalLikelihood
 from weaksk.mixing._base import MixingModel
 
@@ -60,7 +61,9 @@ class EStep:
         """Combine held-out predictions with the labels."""
         if self.is_settled:
             return normalise(self.rows)
-        return bayes(np.log(proba + _DOUBT / proba.shape[1]), self.adapted_rows(proba))
+        return compute_posterior(
+            np.log(proba + _DOUBT / proba.shape[1]), self.adapted_rows(proba)
+        )
 
     def mean_loss(self, scores: Array) -> float:
         """Return the labels' mean negative log-likelihood under softmax(scores)."""

@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.model_selection import check_cv
 
 from weaksk._fit._sample import Sample, Splits
-from weaksk._fit._strata import assign_groups, largest_entries
 from weaksk._utils import Array, Matrix, name_some, row_blocks
+from weaksk._utils._strata import assign_groups, largest_entries
 from weaksk.labels._alignment import check_alignment
 from weaksk.mixing._base import MixingModel
 

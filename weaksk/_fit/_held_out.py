@@ -10,7 +10,8 @@ from weaksk._fit._sample import Sample, Splits
 from weaksk._solvers._objective import class_scores, linear_scores
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._solve import solve
-from weaksk._utils import Array, Matrix, bayes, softmax
+from weaksk._utils import Array, Matrix, softmax
+from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._base import Loss
 from weaksk.losses._softmax import Log, MarginalLikelihood
 from weaksk.mixing._base import MixingModel
@@ -88,4 +89,4 @@ def out_of_fold_posteriors(
         splits = inner_folds(sample, mixing, _POSTERIOR_FOLDS)
         held = np.concatenate([test for _, test in splits])
         scores[held] = np.concatenate(goal.held_out_scores(splits, _PILOT_TOL, start))
-    return bayes(scores, rows)
+    return compute_posterior(scores, rows)

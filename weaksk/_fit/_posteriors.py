@@ -9,7 +9,7 @@ import numpy as np
 
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, Matrix, positive, safe_log, softmax
-from weaksk._utils._shares import with_shares
+from weaksk._utils._posterior import compute_posterior
 from weaksk.mixing import SoftLabels
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._class_prior import read_class_weight
@@ -31,7 +31,7 @@ def is_settled(sample: Sample, mixing: MixingModel) -> bool:
             return weight @ ~mixing.is_observed(values)
         return weight @ (np.count_nonzero(mixing.likelihood_rows(values), axis=1) > 1)
 
-    is_tilted = sample.prior is not None and not mixing.has_likelihood
+    is_tilted = sample.labels.shares is not None and not mixing.has_likelihood
     return not is_tilted and not sample.sum_labels(open_weight)
 
 
@@ -48,7 +48,7 @@ def posteriors(sample: Sample, mixing: MixingModel, proba: Array | None) -> Arra
         scores = safe_log(
             mixing.match_totals(values, _weights(sample), softmax(scores))
         )
-    return with_shares(scores, _weights(sample), sample.prior)
+    return compute_posterior(scores, np.ones(1), _weights(sample), sample.labels.shares)
 
 
 def as_targets(sample: Sample, mass: Array) -> tuple[Sample, MixingModel]:
@@ -71,15 +71,16 @@ def weights_of(class_weight: Any, sample: Sample, posterior: Array) -> Array:
 
 def check_shares(sample: Sample, posterior: Array) -> None:
     """Warn if the labels do not allow the stated shares."""
-    assert sample.prior is not None
+    assert sample.labels.shares is not None
     shares = np.average(posterior, axis=0, weights=_weights(sample))
-    worst = np.abs(shares - sample.prior).argmax()
-    if abs(shares[worst] - sample.prior[worst]) > _ROUGHLY:
+    worst = np.abs(shares - sample.labels.shares).argmax()
+    if abs(shares[worst] - sample.labels.shares[worst]) > _ROUGHLY:
         warnings.warn(
             f"The labels contradict class_prior: class "
             f"{sample.labels.classes.tolist()[worst]!r} comes no nearer to a share of "
-            f"{sample.prior[worst]:.2f} than {shares[worst]:.2f}. Check the shares and "
-            "their order; to make classes count equally, use class_weight.",
+            f"{sample.labels.shares[worst]:.2f} than {shares[worst]:.2f}. Check "
+            "the shares and their order; to make classes count equally, use "
+            "class_weight.",
             stacklevel=5,
         )
 

@@ -42,8 +42,6 @@ class Sample:
     """Parameters from which a linear fit may start."""
     graph: Matrix = None
     """Edges between nodes, if ``X`` holds each row's node."""
-    prior: Array | None = None
-    """The class shares that the user has stated."""
     is_posterior: bool = False
     """Whether an earlier fit's posteriors have taken the place of the labels."""
 

@@ -91,11 +91,6 @@ def safe_log(values: Array) -> Array:
         return np.log(values)
 
 
-def bayes(log_prior: Array, likelihood: Array) -> Array:
-    """Return each row's posterior. The prior is a logarithm, so it cannot underflow."""
-    return softmax(log_prior + safe_log(likelihood))
-
-
 def positive(proba: Array) -> Array:
     """Lift zeros, so that every label keeps a posterior."""
     return np.maximum(proba, np.finfo(proba.dtype).tiny, order="C")

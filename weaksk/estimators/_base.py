@@ -15,7 +15,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._diagnosis import check_scales
 from weaksk._fit._folds import with_folds
 from weaksk._fit._learn_mixing import learn_mixing
 from weaksk._fit._posteriors import (
@@ -29,19 +28,20 @@ from weaksk._fit._sample import Sample
 from weaksk._utils import (
     Array,
     Saved,
-    bayes,
     count_rows,
     name_some,
     positive,
     request_weights,
 )
 from weaksk._utils._parameters import check_parameters
+from weaksk._utils._posterior import compute_posterior
 from weaksk._utils._threads import threads_for
+from weaksk.estimators._diagnosis import check_scales
 from weaksk.estimators._docs import shared_docs
-from weaksk.labels._alignment import check_alignment
+from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._read import Labels
 from weaksk.metrics._covering import tally_covering
-from weaksk.metrics._inputs import check_weights, mean_of
+from weaksk.metrics._inputs import mean_of
 from weaksk.mixing._base import MixingModel, support
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
 from weaksk.mixing._patterns import Counts, count_sizes
@@ -164,7 +164,9 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         mixing.check(values, np.arange(len(labels)))
         if not mixing.has_likelihood:
             mixing.log_likelihood(values)  # It explains why there is no posterior.
-        posterior = bayes(log_prior, mixing.likelihood_rows(values).astype(np.float64))
+        posterior = compute_posterior(
+            log_prior, mixing.likelihood_rows(values).astype(np.float64)
+        )
         return posterior.astype(log_prior.dtype, order="C")
 
     @shared_docs
@@ -250,15 +252,14 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         mixing = self._fit_labels(sample)
         sample.check(mixing.check)
         mixing.check_rates(Counts(self._size_counts, self.class_support_))
+        read_class_weight(self.class_weight, self.classes_)
+        shares = read_class_prior(self.class_prior, sample.labels)
+        sample = replace(sample, labels=replace(sample.labels, shares=shares))
         if mixing.is_learned:
             mixing = mixing.start(sample.labels, sample.weight)
-        read_class_weight(self.class_weight, self.classes_)
-        sample = replace(
-            sample, prior=read_class_prior(self.class_prior, sample.labels)
-        )
-        if sample.prior is None and np.count_nonzero(self.class_support_) == 1:
+        if sample.labels.shares is None and np.count_nonzero(self.class_support_) == 1:
             _warn_of_one_class(sample, mixing)
-        if sample.prior is None and not self._uses_unlabelled:
+        if sample.labels.shares is None and not self._uses_unlabelled:
             sample = sample.only(mixing.is_observed)
         return self._represent(sample, mixing), mixing
 
@@ -273,7 +274,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     def _fit_prepared(self, sample: Sample, mixing: MixingModel) -> None:
         self.__dict__.pop("_unweighted", None)
         labelled = sample
-        if sample.prior is not None or self._uses_unlabelled:
+        if sample.labels.shares is not None or self._uses_unlabelled:
             labelled = sample.only(mixing.is_observed)
         if mixing.is_learned:
             pilots = self._for_pilots(labelled, mixing)
@@ -281,7 +282,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         ended = self._fit(labelled, mixing)
         self._keep_mixing(ended)
         if (
-            sample.prior is not None
+            sample.labels.shares is not None
             or self.class_weight is not None
             or mixing.has_totals
         ):
@@ -292,11 +293,11 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     ) -> None:
         """Apply known shares, counts and class weights, by refitting on posteriors."""
         is_known = is_settled(sample, mixing)
-        rounds = 0 if sample.prior is None else _PRIOR_ROUNDS
+        rounds = 0 if sample.labels.shares is None else _PRIOR_ROUNDS
         rounds = _TOTALS_ROUNDS if mixing.has_totals else rounds
         proba = None if is_known else self._beliefs(sample, ended, rounds)
         posterior = posteriors(sample, ended, proba)
-        if sample.prior is not None:
+        if sample.labels.shares is not None:
             check_shares(sample, posterior)
         if rounds and not is_known:
             self._refit(*as_targets(sample, posterior))

@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from weaksk._fit._e_step import EStep
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._sample import Sample
-from weaksk._fit._strata import hold_out
-from weaksk._fit._table import read_table
 from weaksk._fit._trees import Trees, grow_trees, import_lightgbm, tree_scores
 from weaksk._utils import Array, softmax
 from weaksk._utils._progress import progress
+from weaksk._utils._strata import hold_out
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
+from weaksk.preprocessing._table import read_table
 
 _EARLY_STOPPING_ROWS = 10_000
 _LARGEST_WEIGHT = 1e30

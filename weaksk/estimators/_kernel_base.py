@@ -1,17 +1,19 @@
 """What the kernel estimators share: choosing landmarks, and scores built on them."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Tags, check_random_state
 
 from weaksk._fit._folds import with_copies_grouped
-from weaksk._fit._kernel_map import KernelMap
-from weaksk._fit._kernels import Kernel, check_kernel, scale_gamma
-from weaksk._fit._landmarks import grow_map
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, Matrix, count_rows
+from weaksk._models._kernel_map import KernelMap
+from weaksk._models._kernels import Kernel, check_kernel
+from weaksk._utils import Array, Matrix, count_rows, row_blocks
 from weaksk._utils._parameters import is_name
+from weaksk.estimators._landmarks import grow_map, map_on, map_sample
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
@@ -87,8 +89,8 @@ class KernelClassifier(ScoreClassifier):
             chosen, count = np.arange(n_rows), self._n_landmarks(n_rows)
             if count < n_rows:
                 chosen = np.sort(rng.choice(chosen, count, replace=False))
-            kernel_map = KernelMap.on(self._kernel(), sample, numbers, chosen)
-            return kernel_map, kernel_map.map(sample)
+            kernel_map = map_on(self._kernel(), sample, numbers, chosen)
+            return kernel_map, map_sample(kernel_map, sample)
 
         def favoured(values: Matrix) -> Array:
             credit = mixing.agreement(values)
@@ -133,3 +135,25 @@ class KernelClassifier(ScoreClassifier):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.positive_only = self.kernel == "chi2"
         return tags
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def scale_gamma(kernel: Any, sample: Sample) -> float:
+    """Return the coefficient at which typical distances count for about one."""
+
+    def mean_of(function: Callable[[Sample], Any]) -> float:
+        return np.sum(sample.each(function)) / sample.total_weight
+
+    def squares(part: Sample) -> float:
+        X, weight = part.X, part.weight
+        if sparse.issparse(X):
+            return (weight @ X.astype(float).power(2)).mean() - mean**2 * weight.sum()
+        blocks = row_blocks(*X.shape)
+        return sum(weight[b] @ ((X[b] - mean) ** 2).mean(axis=1) for b in blocks)
+
+    mean = mean_of(lambda part: part.weight @ np.ravel(part.X.mean(1, np.float64)))
+    variance = mean_of(squares)
+    spread = np.sqrt(abs(variance)) if kernel in ("laplacian", "chi2") else variance
+    if not np.isfinite(spread):
+        raise ValueError("The features are too large to square safely. Scale them.")
+    return float(1 / (sample.X.shape[1] * spread)) if spread > 1e-300 else 1.0

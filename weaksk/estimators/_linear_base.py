@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from weaksk._fit._diagnosis import check_result
 from weaksk._fit._sample import Sample
 from weaksk._solvers._online import Memory, learn_batch
 from weaksk._solvers._result import Status
 from weaksk._utils import Array, Matrix, name_some
 from weaksk._utils._parameters import is_name
+from weaksk.estimators._diagnosis import check_result
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes

@@ -11,9 +11,8 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weaksk._fit._dask import example_row, is_dask, map_rows, sum_rows
-from weaksk._fit._dask_sample import DaskSample
-from weaksk._fit._diagnosis import check_result
+from weaksk._dask._chunks import example_row, is_dask, map_rows, sum_rows
+from weaksk._dask._sample import DaskSample
 from weaksk._fit._held_out import linear_pilot
 from weaksk._fit._posteriors import as_targets, posteriors, predict_all
 from weaksk._fit._recipe import Plan, Recipe, loss_object
@@ -26,6 +25,7 @@ from weaksk._utils import Array, Matrix, positive, row_blocks, softmax
 from weaksk._utils._parameters import check_parameters
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._diagnosis import check_result
 from weaksk.estimators._docs import shared_docs
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.mixing._base import MixingModel

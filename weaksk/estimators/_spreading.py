@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from weaksk._fit._folds import with_copies_grouped
-from weaksk._fit._neighbours import distinct_rows, edges_among, edges_to
 from weaksk._fit._sample import Sample
 from weaksk._fit._spread import Spread, spread
+from weaksk._models._neighbours import distinct_rows, edges_among, edges_to
 from weaksk._utils import Array
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import WeakClassifier

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weaksk._utils import Array, bayes, positive
+from weaksk._utils import Array, positive
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
 from weaksk.mixing._base import MixingModel
@@ -113,10 +114,12 @@ def _review_fold(
     inside = (mixing.agreement(values) > 0) | ~mixing.is_informative(values)[:, None]
     likelihood = mixing.likelihood_rows(values)
     log_prior = np.log(positive(proba.astype(np.float64)))
-    posterior = bayes(log_prior, likelihood)
+    posterior = compute_posterior(log_prior, likelihood)
     doubt = _DOUBT * np.minimum((inside * usage).max(axis=1, keepdims=True), 1)
     trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
-    belief = bayes(log_prior, np.where(trusts_label & ~inside, doubt, likelihood))
+    belief = compute_posterior(
+        log_prior, np.where(trusts_label & ~inside, doubt, likelihood)
+    )
     best = np.where(inside, posterior, -1).argmax(axis=1)
     return pd.DataFrame(
         {

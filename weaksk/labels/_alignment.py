@@ -6,8 +6,11 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.utils import check_array
 
+from weaksk._utils import Array, name_some
 from weaksk.labels._read import unwrap
 
 _UNPLACED = "weaksk_unplaced"
@@ -62,3 +65,28 @@ def _is_unplaced(y: Any) -> bool:
 
 def _fingerprint(index: pd.Index) -> int:
     return zlib.crc32(pd.util.hash_pandas_object(index).to_numpy().tobytes())
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return a weight per row, in a new array."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, 1 if sample_weight is None else sample_weight)
+    weight = check_array(
+        sample_weight,
+        ensure_2d=False,
+        ensure_min_samples=0,
+        dtype=np.float64,
+        copy=True,
+        input_name="sample_weight",
+    )
+    if weight.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight must have one number for each of the {n_rows} rows; got "
+            f"shape {weight.shape}."
+        )
+    if (weight < 0).any():
+        raise ValueError(
+            "Negative values in sample_weight, at row "
+            f"{name_some(np.flatnonzero(weight < 0))}. Use 0 to leave a row out."
+        )
+    return weight

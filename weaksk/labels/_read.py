@@ -50,6 +50,8 @@ class Labels:
     """For votes, who voted; ``values`` then has a column per labeller and class."""
     by_position: bool = False
     """Whether the columns had no names, and were matched to the classes in order."""
+    shares: Array | None = None
+    """The class shares among these rows, if the user has stated them."""
 
     def __len__(self) -> int:
         return self.values.shape[0]

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._utils import Array, bayes, normalise, positive
+from weaksk._utils import Array, normalise, positive
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._names import clean_name
 from weaksk.metrics._inputs import fit_rates, pick, read_proba
 from weaksk.mixing._base import MixingModel, needs_classifier, support
@@ -56,7 +57,7 @@ def read_beliefs(
     model = fit_rates(model, y, labels, None)[0]
     if model.has_likelihood:
         likelihood = model.likelihood_rows(values).astype(np.float64)
-        posterior = bayes(np.log(positive(proba)), likelihood)
+        posterior = compute_posterior(np.log(positive(proba)), likelihood)
     else:
         is_given = model.is_informative(values)[:, None]
         likelihood = posterior = normalise(np.where(is_given, values, proba))

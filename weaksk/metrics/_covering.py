@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from weaksk._utils import Array, Matrix, row_blocks
+from weaksk.labels._alignment import check_weights
 from weaksk.labels._read import Labels
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import (
-    check_weights,
     fit_rates,
     informative_weight,
     map_rows,

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 from weaksk._utils import Array, Matrix, column_names, name_some, row_blocks
-from weaksk.labels._alignment import check_alignment
+from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel, fitted_to
 
@@ -71,31 +71,6 @@ def _classes_of(mixing: MixingModel, classes: Any) -> Any:
     if classes is None and hasattr(mixing, "classes_"):
         return mixing.classes_in_
     return classes
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> Array:
-    """Return a weight per row, in a new array."""
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, 1 if sample_weight is None else sample_weight)
-    weight = check_array(
-        sample_weight,
-        ensure_2d=False,
-        ensure_min_samples=0,
-        dtype=np.float64,
-        copy=True,
-        input_name="sample_weight",
-    )
-    if weight.shape != (n_rows,):
-        raise ValueError(
-            f"sample_weight must have one number for each of the {n_rows} rows; got "
-            f"shape {weight.shape}."
-        )
-    if (weight < 0).any():
-        raise ValueError(
-            "Negative values in sample_weight, at row "
-            f"{name_some(np.flatnonzero(weight < 0))}. Use 0 to leave a row out."
-        )
-    return weight
 
 
 def check_confidence(confidence: float) -> None:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weaksk._utils import safe_log
-from weaksk._utils._shares import with_shares
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._vote_table import gather_votes
 from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
@@ -76,8 +75,10 @@ def aggregate_votes(
             "classes=; if there are no votes, there is nothing to aggregate."
         )
     model: Any = fitted_to(mixing, labels)[0]
-    scores = safe_log(model.likelihood_rows(labels.values))
-    if not is_by_rules(model.kinds_, model.n_votes_):
-        scores += np.log(model.class_prior_)
-    proba = with_shares(scores, np.ones(len(labels)), prior)
+    log_prior = (
+        0 if is_by_rules(model.kinds_, model.n_votes_) else np.log(model.class_prior_)
+    )
+    proba = compute_posterior(
+        log_prior, model.likelihood_rows(labels.values), shares=prior
+    )
     return pd.DataFrame(proba, index=index, columns=labels.classes)

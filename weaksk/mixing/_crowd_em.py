@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import logsumexp
 
-from weaksk._utils import Array, Matrix, bayes, normalise, softmax
+from weaksk._utils import Array, Matrix, normalise, softmax
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._votes import Votes
 from weaksk.mixing import _crowd, _dependence
 
@@ -75,7 +76,7 @@ def with_features(
 
 def posterior_of(model: Annotators, votes: Votes, prior: Array) -> Array:
     """Combine the votes with class shares, or with each row's prediction."""
-    return bayes(np.log(prior + 1e-12), model.likelihood_rows(votes))
+    return compute_posterior(np.log(prior + 1e-12), model.likelihood_rows(votes))
 
 
 def _converge(

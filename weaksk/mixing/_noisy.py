@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from weaksk._utils import Array, bayes, name_some, normalise, positive
+from weaksk._utils import Array, name_some, normalise, positive
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._crowd import N_EM_STEPS, best_class
@@ -130,7 +131,7 @@ class NoisyLabels(MixingModel):
             return model
         log_prior = np.log(positive(proba))
         for _ in range(N_EM_STEPS):
-            posterior = bayes(log_prior, model.transition_[seen])
+            posterior = compute_posterior(log_prior, model.transition_[seen])
             counts = by_label @ posterior + prior
             model.transition_ = normalise(counts, axis=0)
         model.transition_ = _pool_rates(counts)

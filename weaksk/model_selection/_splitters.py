@@ -9,8 +9,8 @@ from sklearn import model_selection
 from sklearn.utils import _safe_indexing, check_random_state, indexable
 
 from weaksk._fit._folds import read_groups
-from weaksk._fit._strata import assign_folds, assign_groups, hold_out, largest_entries
 from weaksk._utils import Array, Matrix, Saved, count_rows, row_blocks
+from weaksk._utils._strata import assign_folds, assign_groups, hold_out, largest_entries
 from weaksk.labels._alignment import check_alignment
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import as_mixing

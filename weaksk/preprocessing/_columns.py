@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from weaksk._fit._table import as_dates, holds_dates
 from weaksk._utils import Array, Matrix
+from weaksk.preprocessing._table import as_dates, holds_dates
 
 # With no more values than this, a column is a list of categories whatever they are.
 _FEW_VALUES = 40

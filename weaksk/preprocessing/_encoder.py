@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from weaksk._fit._table import columns_of, holds_dates, read_table
 from weaksk._utils import Array, Matrix, Saved
 from weaksk.preprocessing._columns import (
     count_words,
@@ -18,6 +17,7 @@ from weaksk.preprocessing._columns import (
     is_identifier,
 )
 from weaksk.preprocessing._scaling import fit_quantiles, fit_scaling, ranks, scale
+from weaksk.preprocessing._table import columns_of, holds_dates, read_table
 
 _LIKE_IDS = (
     "Nearly every row has a value of its own, as with ids. If it measures something, "

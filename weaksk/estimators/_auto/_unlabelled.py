@@ -7,8 +7,8 @@ import numpy as np
 from weaksk._fit._posteriors import as_targets, posteriors
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, normalise, softmax
-from weaksk.estimators._families import Families
-from weaksk.estimators._search import Choice, Found, measure, record
+from weaksk.estimators._auto._families import Families
+from weaksk.estimators._auto._search import Choice, Found, measure, record
 from weaksk.mixing import SoftLabels
 
 # With fewer unlabelled rows than this, or than a fifth of all, a graph adds nothing.
@@ -66,7 +66,8 @@ def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -
 
 def _taught(everyone: Families, proba: Array) -> Families:
     """Give every row its posterior as a soft label."""
-    posterior = posteriors(replace(everyone.sample, prior=None), everyone.mixing, proba)
+    free = replace(everyone.sample, labels=replace(everyone.sample.labels, shares=None))
+    posterior = posteriors(free, everyone.mixing, proba)
     soft, mixing = as_targets(everyone.sample, posterior)
     views = {how: replace(soft, X=each.X) for how, each in everyone.views.items()}
     shared = everyone.shared | {"mixing": SoftLabels()}

@@ -17,11 +17,11 @@ from weaksk._fit._held_out import linear_pilot
 from weaksk._fit._ridge import Ridge
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, softmax
+from weaksk.estimators._auto._families import Families
+from weaksk.estimators._auto._search import leave_out, search
+from weaksk.estimators._auto._unlabelled import add_graph, is_worthwhile
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._families import Families
-from weaksk.estimators._search import leave_out, search
-from weaksk.estimators._unlabelled import add_graph, is_worthwhile
 from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._encoder import TableEncoder, view

@@ -16,8 +16,8 @@ from weaksk._fit._folds import inner_folds
 from weaksk._fit._sample import Splits
 from weaksk._fit._trees import import_lightgbm
 from weaksk._utils import Array
-from weaksk.estimators._families import CS, KERNELS, TREES, Families
-from weaksk.estimators._member import Member
+from weaksk.estimators._auto._families import CS, KERNELS, TREES, Families
+from weaksk.estimators._auto._member import Member
 from weaksk.metrics._covering import tally_covering
 
 # With fewer rows, held-out scores cannot tell models apart.

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from weaksk._fit._kernels import scale_gamma
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array
+from weaksk.estimators._auto._member import Member
 from weaksk.estimators._boosting import WeakBoostingClassifier
+from weaksk.estimators._kernel_base import scale_gamma
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier
 from weaksk.estimators._logistic import WeakLogisticRegression
-from weaksk.estimators._member import Member
 from weaksk.estimators._spreading import WeakLabelSpreading
 from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._encoder import TableEncoder, view

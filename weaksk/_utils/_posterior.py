@@ -1,13 +1,31 @@
-"""Tilting probabilities until each class has a given share."""
+"""The one posterior: a prediction, times a label's likelihood, under known shares."""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from weaksk._utils import Array, softmax
+from weaksk._utils import Array, safe_log, softmax
 
 # Shares that the labels rule out would otherwise take the offsets to infinity.
 _LARGEST_OFFSET = 20
+
+
+def compute_posterior(
+    log_prior: Array | float,
+    likelihood: Array,
+    weight: Array | None = None,
+    shares: Array | None = None,
+) -> Array:
+    """Return each row's posterior. The prior is a logarithm, so it cannot underflow.
+
+    With ``shares``, each class is also multiplied by the one factor that makes its
+    mean over the rows, weighted by ``weight``, equal to its share.
+    """
+    scores = log_prior + safe_log(likelihood)
+    if shares is not None:
+        weight = np.ones(len(scores)) if weight is None else weight
+        scores = scores + offsets_for(scores, weight, shares)
+    return softmax(scores)
 
 
 def offsets_for(scores: Array, weight: Array, shares: Array) -> Array:
@@ -26,10 +44,3 @@ def offsets_for(scores: Array, weight: Array, shares: Array) -> Array:
     bounds = np.outer(unit, [-_LARGEST_OFFSET, _LARGEST_OFFSET])
     options = {"maxiter": 200, "ftol": 1e-12}
     return minimize(dual, 0 * unit, jac=True, bounds=bounds, options=options).x / unit
-
-
-def with_shares(scores: Array, weight: Array, shares: Array | None) -> Array:
-    """Return the softmax of the scores, tilted to the shares if there are any."""
-    return softmax(
-        scores + (0 if shares is None else offsets_for(scores, weight, shares))
-    )

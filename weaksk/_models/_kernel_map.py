@@ -6,14 +6,13 @@ faster than the SVD in scikit-learn's ``Nystroem``, and drops repeated rows itse
 """
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from weaksk._fit._kernels import Kernel
-from weaksk._fit._sample import Sample
+from weaksk._models._kernels import Kernel
 from weaksk._utils import Array, Matrix, row_blocks
 
 # Directions with less than this share of the largest diagonal entry are dropped.
@@ -22,10 +21,8 @@ _RANK_TOLERANCE = 1e-13
 _NOTICEABLE = 0.01
 # What lies beyond this share of the largest entry is more than float32's rounding.
 _CLEARLY = 1e-4
-# Features with more numbers than this are held in float32. They are computed so, too,
-# if the basis magnifies rounding by less than the second number.
-_LARGE, _MOST_MAGNIFIED = 2**21, 100
-_MOST_BYTES = 2**37
+# Features are computed in float32 only if the basis magnifies rounding by less.
+_MOST_MAGNIFIED = 100
 
 
 @dataclass(frozen=True)
@@ -42,27 +39,14 @@ class KernelMap:
 
     @classmethod
     def on(
-        cls, kernel: Kernel, sample: Sample, numbers: Array, chosen: Array
+        cls, kernel: Kernel, positions: Array, rows: Matrix, numbers: Array
     ) -> "KernelMap":
-        """Build the map on the chosen rows; ``numbers`` are the user's for all rows."""
-        if (
-            needed := 4 * len(sample) * len(chosen) + 24 * len(chosen) ** 2
-        ) > _MOST_BYTES:
-            raise ValueError(
-                f"A kernel map of {len(sample)} rows on {len(chosen)} landmarks needs "
-                f"{needed / 2**30:.0f} GB, and the limit is {_MOST_BYTES // 2**30}. "
-                'Set n_components to "auto" or a few thousand.'
-            )
-        rows = sample.take(chosen).collect().X
-        landmarks = numbers[chosen] if kernel.is_precomputed else rows
+        """Build the map on some rows; ``numbers`` are the user's for them."""
+        landmarks = numbers if kernel.is_precomputed else rows
         kept, basis, triangular = _factorise(kernel(rows, landmarks))
-        return cls(kernel, chosen[kept], rows[kept], landmarks[kept], basis, triangular)
-
-    def map(self, sample: Sample) -> Sample:
-        """Return the sample with its kernel features."""
-        dtype = np.float32 if len(sample) * len(self.basis) > _LARGE else np.float64
-        mapped = sample.with_features(lambda X: self.features(X, dtype))
-        return replace(mapped, basis=self.basis)
+        return cls(
+            kernel, positions[kept], rows[kept], landmarks[kept], basis, triangular
+        )
 
     def features(self, X: Matrix, dtype: Any = np.float64) -> Array:
         """Map some rows."""

@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 
 from weaksk._fit._held_out import Goal
-from weaksk._fit._kernel_map import KernelMap
-from weaksk._fit._kernels import Kernel
 from weaksk._fit._sample import Sample
+from weaksk._models._kernel_map import KernelMap
+from weaksk._models._kernels import Kernel
 from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss, row_dot
@@ -22,6 +22,29 @@ from weaksk.losses._base import Loss, row_dot
 _FIRST_LANDMARKS = 128
 # The fits on the way only rank the rows, and can be rough.
 _ROUGH_TOL = 1e-2
+# Features with more numbers than this are held in float32.
+_LARGE = 2**21
+_MOST_BYTES = 2**37
+
+
+def map_on(kernel: Kernel, sample: Sample, numbers: Array, chosen: Array) -> KernelMap:
+    """Build a map on the chosen rows; ``numbers`` are the user's for all rows."""
+    needed = 4 * len(sample) * len(chosen) + 24 * len(chosen) ** 2
+    if needed > _MOST_BYTES:
+        raise ValueError(
+            f"A kernel map of {len(sample)} rows on {len(chosen)} landmarks needs "
+            f"{needed / 2**30:.0f} GB, and the limit is {_MOST_BYTES // 2**30}. "
+            'Set n_components to "auto" or a few thousand.'
+        )
+    rows = sample.take(chosen).collect().X
+    return KernelMap.on(kernel, chosen, rows, numbers[chosen])
+
+
+def map_sample(kernel_map: KernelMap, sample: Sample) -> Sample:
+    """Return the sample with its kernel features."""
+    dtype = np.float32 if len(sample) * len(kernel_map.basis) > _LARGE else np.float64
+    mapped = sample.with_features(lambda X: kernel_map.features(X, dtype))
+    return replace(mapped, basis=kernel_map.basis)
 
 
 def grow_map(
@@ -43,9 +66,9 @@ def grow_map(
     """
     own = np.concatenate(sample.each(lambda p, n: kernel.diagonal(p.X, n), numbers))
     chosen = np.sort(rng.permutation(len(sample))[:_FIRST_LANDMARKS])
-    kernel_map, parameters = KernelMap.on(kernel, sample, numbers, chosen), None
+    kernel_map, parameters = map_on(kernel, sample, numbers, chosen), None
     while True:
-        mapped = kernel_map.map(sample)
+        mapped = map_sample(kernel_map, sample)
         if len(chosen) >= most:
             return kernel_map, replace(mapped, start=parameters)
         problem = Goal(mapped, encode, loss, C, fit_intercept).problem()
@@ -65,7 +88,7 @@ def grow_map(
         chosen = np.union1d(
             chosen, drawn[~np.isin(drawn, chosen)][: size - len(chosen)]
         )
-        old, kernel_map = kernel_map, KernelMap.on(kernel, sample, numbers, chosen)
+        old, kernel_map = kernel_map, map_on(kernel, sample, numbers, chosen)
         values = old.features(kernel_map.rows) @ parameters[:-1]
         parameters = np.vstack([kernel_map.basis.T @ values, parameters[-1]])
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from weaksk._fit._dask_checks import check_chunk, check_order
+from weaksk._dask._order import check_chunk, check_order
 from weaksk._solvers._distributed import gather, on_workers
 from weaksk._utils import Array, import_extra
 

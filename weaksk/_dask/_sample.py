@@ -9,14 +9,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from weaksk._fit._dask import Chunks, example_row, join
-from weaksk._fit._dask_checks import check_chunk, check_order
+from weaksk._dask._chunks import Chunks, example_row, join
+from weaksk._dask._order import check_chunk, check_order
 from weaksk._fit._sample import Sample
 from weaksk._solvers._distributed import DistributedRows, gather, on_workers
 from weaksk._solvers._rows import Rows
 from weaksk._utils import Array, Matrix, import_extra
+from weaksk.labels._alignment import check_weights
 from weaksk.labels._read import Labels, sort_classes
-from weaksk.metrics._inputs import check_weights
 from weaksk.mixing._base import MixingModel
 
 T = TypeVar("T")

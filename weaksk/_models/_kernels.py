@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
-from weaksk._fit._sample import Sample
 from weaksk._utils import Array, Matrix, dense, row_blocks
 from weaksk._utils._parameters import is_name
 
@@ -100,25 +99,3 @@ def _small_indices(X: Matrix) -> Matrix:
     X = sparse.csr_array(X, copy=True)
     X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
     return X
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def scale_gamma(kernel: Any, sample: Sample) -> float:
-    """Return the coefficient at which typical distances count for about one."""
-
-    def mean_of(function: Callable[[Sample], Any]) -> float:
-        return np.sum(sample.each(function)) / sample.total_weight
-
-    def squares(part: Sample) -> float:
-        X, weight = part.X, part.weight
-        if sparse.issparse(X):
-            return (weight @ X.astype(float).power(2)).mean() - mean**2 * weight.sum()
-        blocks = row_blocks(*X.shape)
-        return sum(weight[b] @ ((X[b] - mean) ** 2).mean(axis=1) for b in blocks)
-
-    mean = mean_of(lambda part: part.weight @ np.ravel(part.X.mean(1, np.float64)))
-    variance = mean_of(squares)
-    spread = np.sqrt(abs(variance)) if kernel in ("laplacian", "chi2") else variance
-    if not np.isfinite(spread):
-        raise ValueError("The features are too large to square safely. Scale them.")
-    return float(1 / (sample.X.shape[1] * spread)) if spread > 1e-300 else 1.0

@@ -1,0 +1,1 @@
+"""Kernel maps, ridge, trees and the graph: numbers in, numbers out, no labels."""

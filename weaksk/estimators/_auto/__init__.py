@@ -1,0 +1,1 @@
+"""The automatic classifier: a choice among the public estimators."""
