@@ -1,4 +1,4 @@
-"""Brings the state of format 1 up to date."""
+"""Brings the state of format 1 to format 2."""
 
 from inspect import signature
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from weaksk._utils import Array
-from weaksk._utils._saved import upgrade
+from weaksk._utils._saved import upgrade_1, upgrade_2
 from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
@@ -27,7 +27,7 @@ def _add_parameters(saved: Any) -> None:
             saved.__dict__.setdefault(name, parameter.default)
 
 
-@upgrade.register
+@upgrade_1.register
 def _mixing(model: MixingModel) -> None:
     if (order := model.__dict__.pop("_order", None)) is not None:
         model.classes_in_ = model.classes_[np.argsort(order)]
@@ -37,12 +37,12 @@ def _mixing(model: MixingModel) -> None:
         model.dependence_ = np.zeros((0, 3))
 
 
-@upgrade.register
+@upgrade_1.register
 def _estimator(model: WeakClassifier) -> None:
     _add_parameters(model)
 
 
-@upgrade.register
+@upgrade_1.register
 def _scores(model: ScoreClassifier) -> None:
     _estimator(model)
     if hasattr(model, "classes_"):
@@ -50,7 +50,7 @@ def _scores(model: ScoreClassifier) -> None:
         model.__dict__.update(new | vars(model))
 
 
-@upgrade.register
+@upgrade_1.register
 def _boosting(model: WeakBoostingClassifier) -> None:
     """The columns' medians were not kept, so gaps go to the trees as they are."""
     _estimator(model)
@@ -58,7 +58,7 @@ def _boosting(model: WeakBoostingClassifier) -> None:
         model.fill_ = None
 
 
-@upgrade.register
+@upgrade_1.register
 def _auto(model: WeakAutoClassifier) -> None:
     """Its models were dicts, which stay as ``models_``; each becomes an estimator."""
     _estimator(model)
@@ -69,6 +69,7 @@ def _auto(model: WeakAutoClassifier) -> None:
     read = "n_features_in_", "feature_names_in_", "categories_", "scaling_"
     encoder.__dict__.update({name: state[name] for name in read if name in state})
     encoder.dates_, encoder.words_, encoder.left_out_ = [], {}, {}
+    upgrade_2(encoder)
     members = [(_SCALES[old["view"]], _member(old, state)) for old in state["models_"]]
     weights = np.array([old["weight"] for old in state["models_"]])
     state.update(encoder_=encoder, weights_=weights, _members=members)
@@ -96,7 +97,8 @@ def _member(old: dict[str, Any], state: dict[str, Any]) -> WeakClassifier:
             "intercept_": _one_if_binary(old["intercept"]),
         }
     member.__dict__.update(fitted, **{name: state[name] for name in _LABEL_STATE})
-    upgrade(member)
+    upgrade_1(member)
+    upgrade_2(member)
     return member.set_params(mixing=state["mixing"])
 
 

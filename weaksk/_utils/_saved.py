@@ -3,12 +3,17 @@
 from functools import singledispatch
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 
 @singledispatch
-def upgrade(saved: object) -> None:
-    """Bring an object of format 1 up to date, in place; ``_compat`` registers how."""
+def upgrade_1(saved: object) -> None:
+    """Bring an object from format 1 to 2, in place; ``_compat`` registers how."""
+
+
+@singledispatch
+def upgrade_2(saved: object) -> None:
+    """Bring an object from format 2 to 3 in the same way."""
 
 
 class Saved:
@@ -25,7 +30,7 @@ class Saved:
                 f"This {type(self).__name__} was saved in format {number} by a newer "
                 f"weaksk, and this one reads formats up to {FORMAT}. Upgrade weaksk."
             )
-        if number == 1:
+        for upgrade in (upgrade_1, upgrade_2)[number - 1 :]:
             upgrade(self)
 
 
