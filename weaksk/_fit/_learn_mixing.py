@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from weaksk._fit._e_step import EStep
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, normalise, softmax
+from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._base import MixingModel
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
@@ -41,7 +41,7 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
         if step == 0 and not _predicts_labels(held, mixing, proba):
             return mixing.finish(sample.labels, sample.weight, None)
         if step > 0:
-            proba = _sharpened(EStep(held, mixing), np.log(proba + 1e-12))
+            proba = _sharpened(held, mixing, np.log(proba + 1e-12))
         before = mixing
         mixing = mixing.learn(held.labels, held.weight, proba, first=step == 0)
         if _change(held, before, mixing) < _SETTLED:
@@ -49,13 +49,15 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
     return mixing.finish(held.labels, held.weight, proba)
 
 
-def _sharpened(labels: EStep, scores: Array) -> Array:
+def _sharpened(sample: Sample, mixing: MixingModel, scores: Array) -> Array:
     """Correct a far too doubtful classifier, which would hide the noise.
 
     Only half the best power is applied: the whole would turn real overlap into noise.
     """
+    rows = mixing.likelihood_rows(sample.labels.block())
+    loss = MarginalLikelihood().value_and_gradient
     best = minimize_scalar(
-        lambda power: labels.mean_loss(power * scores), bounds=(2, 16)
+        lambda power: sample.weight @ loss(power * scores, rows)[0], bounds=(2, 16)
     )
     return softmax(best.x / 2 * scores)
 
