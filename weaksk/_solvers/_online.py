@@ -39,8 +39,11 @@ class Memory:
     offset: Array | None = None
 
 
-class _Told(MarginalLikelihood):
-    """The likelihood, with less curvature the more classes a label leaves open."""
+class _FisherLikelihood(MarginalLikelihood):
+    """The likelihood, with a curvature that stands for a label's Fisher information.
+
+    The more classes a label leaves open, the less it should be remembered.
+    """
 
     def curvature(self, scores: Array, targets: Array) -> Array:
         n_classes = targets.shape[1]
@@ -92,8 +95,10 @@ def learn_batch(
         batch = Objective(problem, rounded, counted(add, passes), np.float64)
         moments = plain_moments(batch, problem.rows.shape[1] <= FEW_FEATURES)
         check_range(moments)
-        told = _Told() if rounded.traits.targets == "likelihood" else rounded
-        measure = Metric(replace(batch, loss=told), moments, 0).hessian
+        informed = (
+            _FisherLikelihood() if rounded.traits.targets == "likelihood" else rounded
+        )
+        measure = Metric(replace(batch, loss=informed), moments, 0).hessian
         past = _FIRST_ANCHOR * min(1, _FEW_ROWS / weight) * moments.array
         if memory.hessian is not None:
             # Early batches were measured at poor parameters, so their weight fades.

@@ -11,10 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from weaksk._fit._held_out import Goal
 from weaksk._fit._sample import Sample
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
+from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss, row_dot
@@ -71,20 +72,23 @@ def grow_map(
         mapped = map_sample(kernel_map, sample)
         if len(chosen) >= most:
             return kernel_map, replace(mapped, start=parameters)
-        problem = Goal(mapped, encode, loss, C, fit_intercept).problem()
+        rows, n_classes = mapped.rows(encode), len(sample.labels.classes)
+        problem = Problem(rows, loss, n_classes, mapped.total_weight, C, fit_intercept)
         result = solve(problem, start=parameters, tol=_ROUGH_TOL)
         parameters = result.parameters
-        stakes = partial(_stakes, encode, loss, C, parameters)
-        urge, gain = np.hstack(mapped.each(stakes, own))
+        gains = partial(_landmark_gains, encode, loss, C, parameters)
+        importance, gain = np.hstack(mapped.each(gains, own))
         share = gain.sum() * problem.penalty / max(result.value, 1e-300)
-        urge[chosen] = 0
-        if share < 2 * np.sqrt(tol) or not urge.any():
+        importance[chosen] = 0
+        if share < 2 * np.sqrt(tol) or not importance.any():
             return kernel_map, replace(mapped, start=parameters)
-        del mapped, problem
+        del mapped, rows, problem
         # The more there is to gain, the larger the step; a short last one is skipped.
         size = len(chosen) * (2 + 3 * min(share, 1))
         size = most if 1.3 * size > most else int(size)
-        drawn = np.argsort(-urge / rng.uniform(size=len(urge)), kind="stable")
+        drawn = np.argsort(
+            -importance / rng.uniform(size=len(importance)), kind="stable"
+        )
         chosen = np.union1d(
             chosen, drawn[~np.isin(drawn, chosen)][: size - len(chosen)]
         )
@@ -93,7 +97,7 @@ def grow_map(
         parameters = np.vstack([kernel_map.basis.T @ values, parameters[-1]])
 
 
-def _stakes(
+def _landmark_gains(
     encode: Callable[[Matrix], Array],
     loss: Loss,
     C: float,
@@ -101,16 +105,19 @@ def _stakes(
     part: Sample,
     own: Array,
 ) -> Array:
-    """Return each row's claim to be a landmark, and the fall that it would bring."""
-    goal, stakes = Goal(part, encode, loss, C), []
+    """Return each row's sampling importance, and the objective's fall if drawn."""
+    gains = []
     for rows in row_blocks(*part.X.shape):
         X, strength = part.X[rows], C * part.weight[rows]
         targets = encode(part.labels.block(rows)).astype(np.float64)
-        scores = goal.scores(X, parameters.astype(X.dtype)).astype(np.float64)
+        scores = linear_scores(X, parameters.astype(X.dtype))
+        scores = class_scores(scores.astype(np.float64), loss)
         slope = loss.value_and_gradient(scores, targets)[1]
-        bend = loss.curvature(scores, targets)
-        assert bend is not None
+        curvature = loss.curvature(scores, targets)
+        assert curvature is not None
         missed = strength * np.maximum(own[rows] - row_dot(X, X), 0)
-        urge = strength * missed * row_dot(slope, slope)
-        stakes.append([urge, urge / (1 + missed * bend.max(axis=1)) / 2])
-    return np.hstack(stakes)
+        importance = strength * missed * row_dot(slope, slope)
+        gains.append(
+            [importance, importance / (1 + missed * curvature.max(axis=1)) / 2]
+        )
+    return np.hstack(gains)
