@@ -30,13 +30,17 @@ READERS = {
 ODD = [
     *["unknown", "N/A", "#REF!", "?", "-1", "ant?", "Ant", "ANT.", "(ant)"],
     *["ant and bee", "ant OR bee", "(ant|bee)", "ant/bee", "ant, fly", "fly;moth"],
-    *["fly,moth", "not ant", "!bee", "ant bee"],
+    *["fly,moth", "not ant", "!bee", "ant bee", "ant (0.9)", "ant 90%", "fly:.5"],
 ]
 HONEST = [
     ["York", "New York", "Yorkshire"],
     ["C", "C++", "C#"],
     ["A", "A-", "A+", "A*", "B", "AB"],
-    ["1.5", "15", "1", "5", "<5", ">5", "5%"],
+    ["1.5", "15", "1", "5", "5%", "15%", "<1"],
+    ["0", "1", "2", "3-5", "6-9", "10+"],
+    ["<5", "5", ">5"],
+    ["0-10", "10-20", "(20, 30]", "2020-01", "2020-02"],
+    ["dose 0.5", "dose 0.25"],
     ["spam", "not spam"],
     ["good", "very good", "salt and pepper"],
     ["Paris, France", "Lyon, France", "1,000 or more"],

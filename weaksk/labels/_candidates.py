@@ -20,6 +20,9 @@ def candidate_matrix(
     unlabeled: Any = None,
     groups: Mapping[Any, Any] | None = None,
     negation: str | None = None,
+    parents: Mapping[Any, Any] | None = None,
+    order: Any = None,
+    path: str | None = None,
 ) -> pd.DataFrame:
     """Turn a column of weak labels into a 0/1 table with a column per class.
 
@@ -37,19 +40,33 @@ def candidate_matrix(
         (None, NaN, blank or empty).
     classes : array-like of shape (n_classes,), default=None
         The columns to return. Any other name is an error, and a name listed here
-        is never split. By default, the sorted names found in ``labels`` and
-        ``groups``: integers if all are whole numbers, otherwise text.
+        is never split. By default ``order``, or else the sorted names found in
+        ``labels`` and ``parents``: integers if all are whole numbers, otherwise text.
     sep : str or list of str, default=None
         What separates the names in delimited text.
     unlabeled : scalar or list, default=None
         Further marks of a missing label, such as ``-1`` or ``"unknown"``. Beside
         other names in one entry they are skipped, like padding.
     groups : dict, default=None
-        Maps a parent category to its members, which may be groups themselves.
+        Another name for ``parents``.
     negation : str, default=None
         The prefix of an exclusion, such as ``"not "``, in either case. Excluded
         classes are taken from the entry's other names, or from all classes if it
         has none.
+    parents : dict, default=None
+        Maps a parent category to its members, which may be parents themselves.
+    order : array-like of shape (n_classes,), default=None
+        The classes from low to high, numbers or names. These are then ranges:
+
+        - ``"2-4"`` with any dash, ``"2 to 4"``, ``"2..4"``, ``"between 2 and 4"``;
+        - ``">=3"``, ``"≥3"``, ``"3+"``, ``"3 or more"``, ``"at least 3"``;
+        - ``"<=3"``, ``"≤3"``, ``"3 or less"``, ``"at most 3"``, ``"up to 3"``;
+        - ``">3"``, ``"over 3"``, ``"more than 3"``, and likewise ``"<3"``;
+        - a :class:`pandas.Interval`, and its text ``"(2, 4]"`` or ``"[2, 4)"``.
+    path : str, default=None
+        What separates the levels of a taxonomy. With ``"/"``, ``"animal/bird"``
+        stands for every class below it. The classes are the paths that no other
+        continues, so give ``classes`` if the labels may not reach all of them.
 
     Returns
     -------
@@ -81,9 +98,19 @@ def candidate_matrix(
     def rows_of(which: Any) -> pd.Index:
         return index[np.isin(cell_of_row, which)]
 
-    options: dict[str, Any] = {"sep": sep, "groups": groups, "negation": negation}
-    counts = np.bincount(cell_of_row, minlength=len(cells))
-    table, names = read_sets(cells, counts, rows_of, classes, unlabeled, **options)
+    table, names = read_sets(
+        cells,
+        np.bincount(cell_of_row, minlength=len(cells)),
+        rows_of,
+        classes,
+        unlabeled,
+        sep=sep,
+        negation=negation,
+        parents=parents,
+        groups=groups,
+        order=order,
+        path=path,
+    )
     if len(names) == 0:
         raise ValueError(
             "labels names no class: every label is missing. Pass classes=."

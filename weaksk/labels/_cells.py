@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 from pandas.api.types import is_list_like
 
 from weaksk.labels._names import clean_name
+from weaksk.labels._parents import check_path, split_path
 from weaksk.labels._saved_lists import chosen_names, read_saved_list
+from weaksk.labels._scale import Scale
+from weaksk.labels._spans import BETWEEN
 
 
 class Term(NamedTuple):
@@ -20,16 +23,36 @@ class Term(NamedTuple):
 class CellReader:
     """Split cells into terms. Text in ``known`` is always taken as one name."""
 
-    def __init__(self, sep: Any, negation: Any, known: set[str], markers: set[str]):
+    def __init__(
+        self,
+        sep: Any,
+        negation: Any,
+        known: set[str],
+        markers: set[str],
+        scale: Scale | None,
+        path: Any,
+    ):
         self.separators = _check_separators(sep)
         self.negation = _negation_pattern(negation, self.separators)
         self.known = known | markers
-        self.markers = markers
+        self.markers, self.scale, self.path = markers, scale, path
+        check_path(path)
+        self.spelling = {}
+        if path is not None:
+            self.spelling = {tuple(split_path(name, path)): name for name in known}
+        for each in self.separators:
+            if (path and each in path) or (scale and BETWEEN.fullmatch(each)):
+                raise ValueError(
+                    f"sep={each!r} would cut a {'path' if path else 'range'} in two. "
+                    "sep stands between candidates: change it, or leave it out."
+                )
 
     def read(self, cell: Any) -> list[Term]:
         """Return the terms of a cell; none for a missing label."""
         if is_list_like(cell):
             return self._terms(chosen_names(cell), maybe_several=False)
+        if self.scale and (grades := self.scale.read_interval(cell)):
+            return self._terms(grades, maybe_several=False)
         text = clean_name(cell)
         if text is None or text in self.known or not isinstance(cell, str | bytes):
             return self._terms([cell], maybe_several=False)
@@ -65,8 +88,28 @@ class CellReader:
                     raise ValueError(
                         f"{part!r} does not say what is excluded. Add the name."
                     )
-            terms.append(Term(name, prefix is not None, maybe_several))
+            names = [name]
+            if self.path:
+                names = [self._whole_path(name, part)]
+            elif self.scale and name not in self.known:
+                names = self.scale.read(name)
+            terms += [Term(each, prefix is not None, maybe_several) for each in names]
         return terms
+
+    def _whole_path(self, name: str, raw: Any) -> str:
+        """Return a path in one spelling, less any missing levels at its end."""
+        if isinstance(raw, str) and self.path in raw and self.path not in f" {name} ":
+            raise ValueError(
+                f"The path {raw!r} is also the number {name}. Use another separator."
+            )
+        parts = split_path(name, self.path)
+        while len(parts) > 1 and parts[-1] in self.markers:
+            parts.pop()
+        if tuple(parts) in self.spelling:
+            return self.spelling[tuple(parts)]
+        if self.negation and any(map(self.negation.match, parts)):
+            raise ValueError(f"{raw!r} has a negation inside a path. Put it in front.")
+        return self.path.join(parts)
 
 
 def _check_separators(sep: Any) -> list[str]:

@@ -12,7 +12,7 @@ from pandas.api.types import is_list_like
 
 from weaksk._utils import Array, name_some
 from weaksk._utils._limits import check_classes
-from weaksk.labels._odd_names import fold
+from weaksk.labels._odd_names import fold, range_hint
 
 # A byte-order mark (as such, or decoded as Latin-1), NUL padding, zero-width marks
 # and terminal colours.
@@ -103,6 +103,18 @@ def encode_names(
     return np.array([position.get(key, -1) for key in keys])[raw_codes], names
 
 
+def check_names(names: list[Any], parameter: str) -> list[str]:
+    """Return the cleaned names in a parameter, none of them blank or repeated."""
+    counts = Counter(clean_name(name) or "" for name in names)
+    if "" in counts:
+        raise ValueError(f"{parameter} holds a missing or blank name. Remove it.")
+    if repeated := [key for key, count in counts.items() if count > 1]:
+        raise ValueError(
+            f"{parameter} holds duplicate names: {name_some(repeated)}. List each once."
+        )
+    return list(counts)
+
+
 def _typed(keys: list[str]) -> Array:
     """Sort names, in the type that they had before they were saved as text."""
     if keys and all(_WHOLE_NUMBER.fullmatch(key) for key in keys):
@@ -119,20 +131,15 @@ def _check_classes(
     if not is_list_like(classes):
         raise ValueError(f"classes must be a list of names, got {classes!r}.")
     names = sorted(classes) if isinstance(classes, set | frozenset) else list(classes)
-    counts = Counter(map(clean_name, names))
-    if None in counts:
-        raise ValueError("classes holds a missing or blank name. Remove it.")
-    if repeated := [key for key, count in counts.items() if count > 1]:
-        raise ValueError(
-            f"classes holds duplicate names: {name_some(repeated)}. List each once."
-        )
-    if unknown := [key for key in found if key not in counts]:
+    listed = set(check_names(names, "classes"))
+    if unknown := [key for key in found if key not in listed]:
         near = {fold(key) for key in unknown}
-        alike = [key for key in counts if key and fold(key) in near]
+        alike = sorted(key for key in listed if fold(key) in near)
         hint = f" They differ only in case from {name_some(alike)}." if alike else ""
         raise ValueError(
             f"Rows {rows_with(unknown)} hold names that are not in classes: "
             f"{name_some(unknown)}.{hint} Correct them, add them to classes, or pass "
             f"them as {remedy}= if they mark a missing label."
+            + range_hint(unknown, listed)
         )
     return pd.Index(names).to_numpy()

@@ -4,9 +4,13 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
+
+import numpy as np
+
+from weaksk.labels._spans import as_number, find_spans
 
 _MISSING = re.compile(
     r"|nan?|nat|<na>|#?n/a|none|null|nil|unknown|missing|unlabell?ed|skip(ped)?|tbd"
@@ -17,7 +21,15 @@ _LINKS = {"and", "or", "either", "nor", "neither"}
 _NEGATIONS = {"not", "!", "~"}
 # Punctuation that changes a meaning: C#, A*, 5%, A-, -1, 1.5.
 _TELLING = re.compile(r"[#*%]|^-|-$|(?<=\d)[\W_](?=\d)|^\.(?=\d)")
-_LONGEST, _MOST_SHOWN = 40, 8
+# What a spreadsheet makes of "2-4".
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+DATE = re.compile(
+    rf"(?i)\d\d?[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d?"
+    r"|(?:\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(?:[ T]00:00:00)?"
+)
+_CONFIDENCE = re.compile(r"(.*?[^\W\d])([ :=,(\[]+)(?:[01]?[.,]\d+|\d+ ?%)[)\]]?")
+_USE_ORDER = "give candidate_matrix or vote_table the classes, low to high, as order="
+_LONGEST = 40  # Words. Longer text is prose, and the search for names in it is cubic.
 
 
 def warn_of_odd_names(
@@ -37,17 +49,20 @@ def warn_of_odd_names(
     names = sorted(uses, key=lambda name: (name not in stated, -uses[name]))
     reasons: dict[str, str] = {}
     given = ((str(name), reason) for name, reason in (more or {}).items())
-    for name, reason in chain(_gaps(names), _repeats(names), _lists(names), given):
+    checks = [_gaps, _repeats, _lists]
+    if role == "class":
+        checks = [_gaps, _ranges, _confidences, _repeats, _lists, _paths]
+    for name, reason in chain(*(check(names) for check in checks), given):
         if name not in stated:
             reasons.setdefault(name, reason)
     if not reasons:
         return
     shown = [
         f"{name[:80]!r} ({uses[name]} time{'s' * (uses[name] != 1)}) {reason}"
-        for name, reason in list(reasons.items())[:_MOST_SHOWN]
+        for name, reason in list(reasons.items())[:8]
     ]
-    if len(reasons) > _MOST_SHOWN:
-        shown.append(f"so with {len(reasons) - _MOST_SHOWN} more")
+    if len(reasons) > len(shown):
+        shown.append(f"so with {len(reasons) - len(shown)} more")
     warnings.warn(
         f"Each of these is read as a {role} of its own: {'; '.join(shown)}. {remedy}",
         stacklevel=4,
@@ -65,6 +80,53 @@ def _gaps(names: list[str]) -> Iterator[tuple[str, str]]:
             name in ("-1", "-1.0") and len(names) > 2
         ):
             yield name, "usually marks a missing label"
+
+
+def range_hint(unknown: Iterable[str], classes: Iterable[str]) -> str:
+    """Return a sentence for an error, if an unknown name is a range of the classes."""
+    odd = dict(_ranges([*unknown, *classes]))
+    return "".join(f" {name!r} {odd[name]}." for name in list(odd)[:1])
+
+
+def _ranges(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Find ranges beside their own ends, or that overlap another class.
+
+    Bins such as "1", "2", "3-5", ">5" are classes in their own right.
+    """
+    known = set(names)
+    numbers = np.array([as_number(name) for name in names])
+    bins = {}
+    for name in names:
+        if DATE.fullmatch(name) and np.isfinite(numbers).any():
+            yield name, f"may be a range that a spreadsheet made a date: {_USE_ORDER}"
+        for span in find_spans(name):
+            low, high = as_number(span.low or "-inf"), as_number(span.high or "inf")
+            ends = {end for end in span[:2] if end is not None}
+            if ends <= known and (span.holds_low or span.holds_high or not low < high):
+                yield name, f"looks like a range: {_USE_ORDER}"
+            elif all(ends) and low < high:
+                bins[name] = low, high
+    lows, highs = np.reshape(list(bins.values()), (-1, 2)).T
+    lows, highs = np.r_[lows, numbers], np.r_[highs, numbers]
+    for name, (low, high) in bins.items():
+        if np.sum((lows < high) & (highs > low)) > 1:  # It overlaps itself.
+            yield name, f"looks like a range: {_USE_ORDER}"
+
+
+def _confidences(names: list[str]) -> Iterator[tuple[str, str]]:
+    known = set(names)
+    for name in names:
+        match = _CONFIDENCE.fullmatch(name)
+        if match and (match[1] in known or match[2].strip()):
+            yield name, "looks like a name with a confidence"
+
+
+def _paths(names: list[str]) -> Iterator[tuple[str, str]]:
+    known = set(names)
+    for name in names:
+        for mark in re.finditer(r" ?(?:/|>|::|\\)", name):
+            if (parent := name[: mark.start()]) in known:
+                yield parent, f"looks like a parent of {name!r}, as read with path="
 
 
 def _repeats(names: list[str]) -> Iterator[tuple[str, str]]:

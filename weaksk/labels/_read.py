@@ -13,7 +13,7 @@ from sklearn.utils import column_or_1d
 from weaksk._utils import Array, Matrix, column_names, dense, name_some, to_list
 from weaksk._utils._limits import check_classes, warn_if_ids
 from weaksk.labels._names import clean_name
-from weaksk.labels._odd_names import warn_of_odd_names
+from weaksk.labels._odd_names import range_hint, warn_of_odd_names
 
 # Up to this many classes a dense boolean row is no larger than a sparse one.
 _MAX_DENSE_CLASSES = 32
@@ -138,8 +138,8 @@ def resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, Ar
         raise ValueError(
             f"y names {name_some(unknown)}, outside the classes {name_some(known)}. "
             "Correct the labels, or list every class in classes=."
-            + _RENUMBERED
-            * (found.dtype.kind == "i" and not found.min())
+            + range_hint(map(str, unknown), map(str, known))
+            + _RENUMBERED * (found.dtype.kind == "i" and not found.min())
         )
     return sort_classes([*classes, *unknown])
 

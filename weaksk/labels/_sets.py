@@ -12,9 +12,11 @@ from pandas.api.types import is_list_like
 from weaksk._utils import Array, name_some
 from weaksk._utils._limits import check_classes, warn_if_ids
 from weaksk.labels._cells import CellReader, Term
-from weaksk.labels._groups import expand_groups
 from weaksk.labels._names import clean_markers, clean_name, encode_names
 from weaksk.labels._odd_names import fold, warn_of_odd_names
+from weaksk.labels._parents import choose_parents, expand_parents, parents_in_paths
+from weaksk.labels._scale import Scale
+from weaksk.labels._spans import as_number
 
 _RowsOf = Callable[[Any], pd.Index]  # distinct cells -> the rows that hold them
 
@@ -26,9 +28,12 @@ def read_sets(
     classes: Any,
     missing: Any,
     *,
-    sep: Any,
-    groups: Any,
-    negation: Any,
+    sep: Any = None,
+    negation: Any = None,
+    parents: Any = None,
+    groups: Any = None,
+    order: Any = None,
+    path: Any = None,
     missing_name: str = "unlabeled",
     whole: Iterable[str] = (),
 ) -> tuple[Array, Array]:
@@ -38,12 +43,23 @@ def read_sets(
     """
     if is_list_like(classes) and not isinstance(classes, set | frozenset):
         classes = list(classes)
+    scale = None if order is None else Scale(order)
+    if scale and classes is None:
+        classes = scale.classes
     markers, listed = clean_markers(missing), clean_markers(classes)
-    leaves = expand_groups(groups)
-    members = set().union(*leaves.values())
-    _check_roles(listed, leaves, markers, closed=classes is not None)
-    reader = CellReader(sep, negation, {*listed, *leaves, *members, *whole}, markers)
+    if scale and (path is not None or not listed.issuperset(scale.names)):
+        raise ValueError(
+            "order cannot go with path, and classes, if given, must hold all of order."
+        )
+    leaves = expand_parents(choose_parents(parents, groups))
+    stated = set(leaves).union(*leaves.values())
+    reader = CellReader(sep, negation, {*listed, *stated, *whole}, markers, scale, path)
     terms = _read_cells(cells, reader, rows_of)
+    if path is not None:
+        found = listed or {term.name for each in terms for term in each}
+        leaves = expand_parents(leaves, parents_in_paths(found | stated, path))
+    members = stated - set(leaves)
+    _check_roles(listed, set(leaves), members, markers, closed=classes is not None)
 
     # Group members belong to no cell, but are classes even if no row names them.
     named = [(cell, term.name) for cell, each in enumerate(terms) for term in each]
@@ -59,22 +75,34 @@ def read_sets(
         uses: Counter[str] = Counter()
         for cell, name in named:
             uses[name] += counts[cell] * (cell >= 0)
-        uses.update(dict.fromkeys(leaves, 0))
-        warn_if_ids(len(uses.keys() - members - set(leaves)), uses.total())
-        stated = {fold(name): name for name in markers}
-        alike = {
-            name: f"differs from {stated[fold(name)]!r} only in case"
-            for name in uses
-            if fold(name) in stated
-        }
+        uses.update(dict.fromkeys(stated, 0))
+        warn_if_ids(len(uses.keys() - stated - set(leaves)), uses.total())
+        marks = {fold(name): name for name in markers}
+        doubts = _cut_short(terms, set(uses)) | _numbers_beside_names(terms)
+        for name in uses:
+            if fold(name) in marks:
+                doubts[name] = f"differs from {marks[fold(name)]!r} only in case"
+            end = name.rpartition(path)[2] if path else name
+            if end != name and end in uses and end not in leaves:
+                doubts[end] = f"looks cut from {name!r}"
         warn_of_odd_names(
             uses,
             f"Correct it, or pass sep=, negation= or {missing_name}=. If it is a "
             "class, list all the classes in classes=.",
-            more=_cut_short(terms, set(uses)) | alike,
-            stated=members | set(leaves),
+            more=doubts,
+            stated=stated | set(leaves),
         )
     return _fill_table(terms, names, leaves, rows_of), names
+
+
+def _numbers_beside_names(terms: list[list[Term]]) -> dict[str, str]:
+    """Find 0.9 in ("owl", 0.9): a number that only ever comes with a word."""
+    beside: set[str] = set()
+    apart: set[str] = set()
+    for each in terms:
+        numbers = [t.name for t in each if np.isfinite(as_number(t.name.rstrip(" %")))]
+        (beside if len(numbers) < len(each) else apart).update(numbers)
+    return dict.fromkeys(sorted(beside - apart), "looks like a confidence")
 
 
 def _cut_short(terms: list[list[Term]], names: set[str]) -> dict[str, str]:
@@ -94,24 +122,27 @@ def _cut_short(terms: list[list[Term]], names: set[str]) -> dict[str, str]:
 
 
 def _check_roles(
-    classes: set[str], leaves: dict[str, set[str]], markers: set[str], closed: bool
+    classes: set[str],
+    parents: set[str],
+    members: set[str],
+    markers: set[str],
+    closed: bool,
 ) -> None:
     """Refuse parameters that give one name two meanings, or none."""
-    members = set().union(*leaves.values())
-    if both := classes & set(leaves):
+    if both := classes & parents:
         raise ValueError(
             f"{name_some(sorted(both))} is both a class and a group. Remove it from "
             "classes, or rename the group."
         )
-    if both := markers & (classes | members | set(leaves)):
+    if both := markers & (classes | members | parents):
         raise ValueError(
             f"{name_some(sorted(both))} is both unlabeled and a class or group. "
             "Remove it from one of them."
         )
     if closed and (outside := members - classes):
         raise ValueError(
-            f"groups has members that are not in classes: {name_some(sorted(outside))}"
-            ". Add them to classes, or remove them from groups."
+            f"parents has members that are not in classes: {name_some(sorted(outside))}"
+            ". Add them to classes, or remove them from parents."
         )
 
 

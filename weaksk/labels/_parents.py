@@ -1,0 +1,92 @@
+"""Parent categories, which stand for several classes."""
+
+from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from pandas.api.types import is_list_like
+
+from weaksk.labels._names import clean_name
+
+
+def choose_parents(parents: Any, groups: Any) -> Any:
+    """Return ``parents``, which may also be passed as ``groups``."""
+    if parents is not None and groups is not None:
+        raise ValueError("groups is another name for parents. Pass only parents=.")
+    return groups if parents is None else parents
+
+
+def check_path(path: Any) -> None:
+    """Refuse what cannot separate the levels of a taxonomy."""
+    if path is not None and not (isinstance(path, str) and path.strip()):
+        raise ValueError(f"path must be a separator such as '/', got {path!r}.")
+
+
+def split_path(name: str, path: str) -> list[str]:
+    """Return the parts of a path in a taxonomy, from the top."""
+    # The padding lets " > " match at either end.
+    parts = [clean_name(part) or "" for part in f" {name} ".split(path)]
+    if not all(parts):
+        raise ValueError(
+            f"The path {name!r} has an empty part. Fill it, or remove the {path!r}."
+        )
+    return parts
+
+
+def parents_in_paths(names: Iterable[str], path: str) -> dict[str, set[str]]:
+    """Map each path that others continue to the names below it.
+
+    >>> parents_in_paths(["animal/bird/owl"], "/")
+    {'animal': {'animal/bird/owl'}, 'animal/bird': {'animal/bird/owl'}}
+    """
+    below: dict[str, set[str]] = {}
+    for name in names:
+        parts = split_path(name, path)
+        for depth in range(1, len(parts)):
+            below.setdefault(path.join(parts[:depth]), set()).add(name)
+    return below
+
+
+def expand_parents(*trees: Any) -> dict[str, set[str]]:
+    """Map each parent, at any depth of any of the trees, to the classes under it.
+
+    >>> leaves = expand_parents({"animal": ["bird", "cat"], "bird": ["owl"]})
+    >>> sorted(leaves["animal"])
+    ['cat', 'owl']
+    """
+    children: dict[str, set[str]] = {}
+    for tree in trees:
+        if not isinstance(tree, Mapping | None):
+            raise ValueError(
+                "parents or groups must map each parent category to its members, as "
+                f"in {{'bird': ['wren', 'owl']}}, got {tree!r}."
+            )
+        _collect(tree or {}, children)
+    try:
+        bottom_up = list(TopologicalSorter(children).static_order())
+    except CycleError as error:
+        raise ValueError(
+            f"A group contains itself: {' in '.join(map(repr, error.args[1]))}. "
+            "Remove the cycle, or give the group and the class different names."
+        ) from None
+    leaves: dict[str, set[str]] = {}
+    for name in filter(children.__contains__, bottom_up):
+        if not children[name]:
+            raise ValueError(f"The group {name!r} is empty. List its members.")
+        leaves[name] = set().union(*(leaves.get(c, {c}) for c in children[name]))
+    return leaves
+
+
+def _collect(members: Any, children: dict[str, set[str]]) -> set[str]:
+    """Return the names at the top of ``members``, and record the groups below."""
+    if isinstance(members, Mapping):
+        for group, below in members.items():
+            (name,) = _collect(group, children)
+            children.setdefault(name, set()).update(_collect(below, children))
+        members = list(members)
+    if is_list_like(members):
+        return set().union(*(_collect(member, children) for member in members))
+    leaf = clean_name(members)
+    if leaf is None:
+        raise ValueError("parents holds a missing or blank name. Remove it.")
+    return {leaf}
