@@ -77,6 +77,22 @@ def test_precomputed_kernel_splits_in_cross_validation(model, n_components):
     assert_allclose(cross_val_score(model, rbf_kernel(X, gamma=0.2), Z), expected)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [2020, 1.7e9])
+def test_an_offset_changes_no_distance_kernel(model, kernel, form, offset):
+    expected = model.set_params(kernel=kernel).fit(X, Y).decision_function(NEW)
+    move = [0, 0, 0, offset]
+    model.fit(form(X + move), Y)
+    assert_allclose(model.decision_function(form(NEW + move)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("kernel", "rows"), [("rbf", X - X.mean(0)), ("poly", X)])
+def test_the_default_gamma_is_scikit_learns(model, kernel, rows):
+    model.set_params(kernel=kernel, tol=0.01).fit(rows, Y)
+    assert model.gamma_ == pytest.approx(1 / (rows.shape[1] * rows.var()))
+
+
 def test_n_components(model):
     X, y = make_circles(2100, noise=0.1, factor=0.4, random_state=0)
     X = np.column_stack([X, np.random.default_rng(0).normal(0, 0.1, (len(X), 4))])

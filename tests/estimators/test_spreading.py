@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn import config_context
 from sklearn.datasets import make_blobs, make_moons
 
 from weaksk import WeakAutoClassifier, WeakLabelSpreading, WeakLogisticRegression
@@ -45,11 +46,27 @@ def test_the_mass_solves_its_linear_system():
     assert_allclose(_spread._solver(edges, 0.1)(sources), expected, rtol=1e-2)
 
 
+@pytest.mark.parametrize("fitted_as", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("asked_as", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("width", [3, 20])
+def test_neither_an_offset_nor_the_format_moves_the_graph(fitted_as, asked_as, width):
+    def edges(nodes, new):
+        among = _neighbours.edges_among(nodes, 5, None)
+        return sparse.vstack([among, _neighbours.edges_to(nodes, new, 5, None)])
+
+    points = make_blobs(150, width, random_state=0)[0]
+    expected = edges(points[:100], points).toarray()
+    points[:, -1] += 1.7e9
+    found = edges(fitted_as(points[:100]), asked_as(points))
+    assert_allclose(found.toarray(), expected, atol=1e-4)
+
+
 def test_the_search_in_cells_finds_most_true_neighbours(monkeypatch):
-    monkeypatch.setattr(_neighbours, "_ROWS_PER_CENTRE", 100)
+    monkeypatch.setattr(_neighbours, "_N_COMPARED", 300)
     points = make_blobs(3000, 12, centers=10, random_state=0)[0]
     exact = _neighbours._search(points, 10, None)[1]
-    found = _neighbours._search_in_cells(points, 10, None)[1]
+    with config_context(transform_output="pandas"):
+        found = _neighbours._search_in_cells(points, 10, None)[1]
     assert (np.diff(np.sort(found), axis=1) > 0).all()
     assert (found[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.95
 

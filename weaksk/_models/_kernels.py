@@ -60,8 +60,10 @@ class Kernel:
         name = self.function
         if callable(name):
             return _call(name, A, B)
-        if name == "rbf" and not any(map(sparse.issparse, (A, B))):
-            return _rbf(A, B, self.gamma)
+        if name == "rbf":
+            A, B = recentred(A, B)
+            if not any(map(sparse.issparse, (A, B))):
+                return _rbf(A, B, self.gamma)
         if name == "chi2":
             A, B = np.array(dense(A)), np.array(dense(B))
         elif name == "laplacian" and any(map(sparse.issparse, (A, B))):
@@ -70,10 +72,25 @@ class Kernel:
         return pairwise_kernels(A, B, name, filter_params=True, **settings)
 
 
+def recentred(A: Matrix, B: Matrix) -> list[Matrix]:
+    """Move both sets of rows so that B lies about the origin.
+
+    Distances are computed from squared lengths, and lose their digits to an offset
+    such as a timestamp's. A median is zero in a sparse column, which so stays sparse.
+    """
+    some = B[np.linspace(0, B.shape[0] - 1, 9).astype(int)]
+    centre = np.median(dense(some), axis=0)
+    return [
+        X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
+        if sparse.issparse(X)
+        else X - centre
+        for X in (A, B)
+    ]
+
+
 def _rbf(A: Array, B: Array, gamma: float) -> Array:
     """One product and one exponential, where scikit-learn's takes six passes."""
-    centre = B.mean(axis=0)  # Distances lose digits far from the origin.
-    A, B = (A - centre) * gamma**0.5, (B - centre) * gamma**0.5
+    A, B = A * gamma**0.5, B * gamma**0.5
     left = np.column_stack([A, (A * A).sum(axis=1), np.ones(len(A))])
     right = np.column_stack([2 * B, -np.ones(len(B)), -(B * B).sum(axis=1)])
     K = left @ right.T

@@ -3,16 +3,19 @@
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import row_norms
 
-from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._models._kernels import recentred
+from weaksk._utils import Array, Matrix, dense
 
 # The farthest of a row's neighbours weighs exp(-this). 4 serves nearly as well.
 _FALL = 8
-# An exact search is quadratic unless a tree can help. Beyond these sizes, a row is
-# compared only with those that share one of its few nearest k-means centres.
-_EXACT_ROWS, _EXACT_COLUMNS = 30_000, 8
-_ROWS_PER_CENTRE, _CENTRES_PER_ROW = 1000, 4
+# An exact search is quadratic unless a tree can help, as it does in few columns. So in
+# a large table each row is compared with this many: that finds 98% of the neighbours
+# among 100,000 rows of 50 columns, where half as many find 93%.
+_N_COMPARED, _TREE_COLUMNS = 10_000, 8
 
 
 def distinct_rows(X: Matrix) -> tuple[Array, Array]:
@@ -26,6 +29,8 @@ def distinct_rows(X: Matrix) -> tuple[Array, Array]:
 def edges_to(nodes: Matrix, X: Matrix, n_neighbors: int, n_jobs: int | None) -> Matrix:
     """Link new rows to their nearest nodes."""
     _refuse_overflow(X)
+    # Dense nodes may be held in a tree, which takes no sparse rows.
+    X, nodes = recentred(X if sparse.issparse(nodes) else dense(X), nodes)
     search = NearestNeighbors(n_jobs=n_jobs).fit(nodes)
     found = search.kneighbors(X, min(n_neighbors, nodes.shape[0]))
     return _edges(found[0], found[1], nodes.shape[0])
@@ -37,10 +42,11 @@ def edges_among(nodes: Matrix, n_neighbors: int, n_jobs: int | None) -> Matrix:
     n_nodes = nodes.shape[0]
     if n_nodes == 1:
         return sparse.csr_array(np.ones((1, 1)))
-    if n_nodes <= _EXACT_ROWS or nodes.shape[1] <= _EXACT_COLUMNS:
+    _, nodes = recentred(nodes[:1], nodes)
+    if n_nodes <= 3 * _N_COMPARED or nodes.shape[1] <= _TREE_COLUMNS:
         found = _search(nodes, n_neighbors, n_jobs)
     else:
-        found = _search_in_cells(nodes, n_neighbors, n_jobs)
+        found = _search_in_cells(nodes, min(n_neighbors, n_nodes - 1), n_jobs)
     edges = _edges(*found, n_nodes=n_nodes)
     return edges + edges.T
 
@@ -56,25 +62,23 @@ def _search(X: Matrix, n_neighbors: int, n_jobs: int | None) -> tuple[Array, Arr
 
 
 def _search_in_cells(X: Matrix, k: int, n_jobs: int | None) -> tuple[Array, Array]:
+    """Compare the rows of each k-means cell with the rows in and around that cell."""
     n_rows = X.shape[0]
-    centres = MiniBatchKMeans(n_rows // _ROWS_PER_CENTRE, n_init=1, random_state=0).fit(
-        X
-    )
-    nearest = np.concatenate(
-        [
-            centres.transform(X[rows]).argsort(axis=1)[:, :_CENTRES_PER_ROW]
-            for rows in row_blocks(n_rows, centres.n_clusters)
-        ]
-    )
-    distance = np.full((n_rows, k), np.inf)
-    index = np.tile(np.arange(n_rows)[:, None], k)
-    for cell in np.flatnonzero(np.bincount(nearest.ravel()) > 1):
-        rows = np.flatnonzero((nearest == cell).any(axis=1))
-        new, position = _search(X[rows], k, n_jobs)
-        new[(rows[position][:, :, None] == index[rows, None]).any(axis=2)] = np.inf
-        both = np.c_[distance[rows], new], np.c_[index[rows], rows[position]]
-        best = both[0].argsort(axis=1, kind="stable")[:, :k]
-        distance[rows], index[rows] = (np.take_along_axis(a, best, 1) for a in both)
+    means = MiniBatchKMeans(int(np.sqrt(n_rows)), n_init=1, random_state=0).fit(X)
+    # A row is ranked by its squared distance to the cell's centre, less half of that
+    # to its own centre: an outlying row is far from all centres, but has neighbours.
+    to_own = pairwise_distances_argmin_min(X, means.cluster_centers_)[1]
+    base = row_norms(X, squared=True) - to_own**2 / 2
+    distance, index = np.empty((n_rows, k)), np.empty((n_rows, k), dtype=np.intp)
+    for cell in np.unique(means.labels_):
+        rank = base - 2 * (X @ means.cluster_centers_[cell])
+        inside = np.flatnonzero(means.labels_ == cell)
+        rank[inside] = -np.inf
+        n_near = min(max(_N_COMPARED, len(inside), k + 1), n_rows)
+        near = np.argpartition(rank, n_near - 1)[:n_near]
+        search = NearestNeighbors(n_jobs=n_jobs).fit(X[near])
+        length, position = search.kneighbors(X[inside], k + 1)  # The first is itself.
+        distance[inside], index[inside] = length[:, 1:], near[position[:, 1:]]
     return distance, index
 
 

@@ -1,11 +1,11 @@
 """What the kernel estimators share: choosing landmarks, and scores built on them."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from weaksk._fit._folds import with_copies_grouped
 from weaksk._fit._sample import Sample
@@ -140,20 +140,23 @@ class KernelClassifier(ScoreClassifier):
 @np.errstate(over="ignore", invalid="ignore")
 def scale_gamma(kernel: Any, sample: Sample) -> float:
     """Return the coefficient at which typical distances count for about one."""
-
-    def mean_of(function: Callable[[Sample], Any]) -> float:
-        return np.sum(sample.each(function)) / sample.total_weight
-
-    def squares(part: Sample) -> float:
-        X, weight = part.X, part.weight
-        if sparse.issparse(X):
-            return (weight @ X.astype(float).power(2)).mean() - mean**2 * weight.sum()
-        blocks = row_blocks(*X.shape)
-        return sum(weight[b] @ ((X[b] - mean) ** 2).mean(axis=1) for b in blocks)
-
-    mean = mean_of(lambda part: part.weight @ np.ravel(part.X.mean(1, np.float64)))
-    variance = mean_of(squares)
-    spread = np.sqrt(abs(variance)) if kernel in ("laplacian", "chi2") else variance
+    weights, means, variances = map(np.array, zip(*sample.each(_moments), strict=True))
+    centre = np.average(means, axis=0, weights=weights)
+    if kernel in ("poly", "polynomial"):  # An offset moves products, but no distance.
+        centre = centre.mean()
+    variance = np.average(variances + (means - centre) ** 2, 0, weights).mean()
+    spread = np.sqrt(variance) if kernel in ("laplacian", "chi2") else variance
     if not np.isfinite(spread):
         raise ValueError("The features are too large to square safely. Scale them.")
     return float(1 / (sample.X.shape[1] * spread)) if spread > 1e-300 else 1.0
+
+
+def _moments(part: Sample) -> tuple[float, Array, Array]:
+    """Return a part's weight, and the mean and variance of each of its columns."""
+    X, total = part.X, part.total_weight
+    share = part.weight / total if total else np.full(len(part), 1 / len(part))
+    if sparse.issparse(X):
+        return total, *mean_variance_axis(X.astype(np.float64), 0, share)
+    blocks = list(row_blocks(*X.shape))
+    mean = X[0] + sum(share[b] @ (X[b] - X[0]) for b in blocks)  # Exact if constant.
+    return total, mean, sum(share[b] @ (X[b] - mean) ** 2 for b in blocks)
