@@ -14,7 +14,8 @@ from weaksk._solvers._distributed import gather
 _SHUFFLES = re.compile(r"\W*(zpartd|shuffle-barrier)")
 _PERSIST = (
     "Persist the whole table once, and only then select its columns: "
-    "table = table.persist(); fit(table[features], table[label])."
+    "table = table.persist(); fit(table[features], table[label]). If it fits in "
+    "memory, use table.compute() instead."
 )
 
 
@@ -39,6 +40,14 @@ def check_order(**given: Any) -> None:
                 f"If they do match by position, pass {name}.to_dask_array().",
                 stacklevel=6,
             )
+
+
+def in_memory(X: Any) -> Any:
+    """Compute Dask features at one go, so that their index can be checked against y."""
+    if not hasattr(X, "__dask_graph__"):
+        return X
+    check_order(X=X)
+    return X.compute()
 
 
 def _tasks(data: Any) -> set[Any]:

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from weaksk._dask._order import in_memory
 from weaksk._fit._folds import with_folds
 from weaksk._fit._learn_mixing import learn_mixing
 from weaksk._fit._posteriors import (
@@ -322,6 +323,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     def _read_sample(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
     ) -> Sample:
+        X = in_memory(X)
         checked = self._check_X(X, reset=reset)
         n_rows = count_rows(checked)
         check_alignment(X, y, n_rows, sample_weight)
