@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from weaksk import WeakAutoClassifier, WeakLogisticRegression
+from weaksk import WeakAutoClassifier, WeakBoostingClassifier, WeakLogisticRegression
 from weaksk._utils import dense
 from weaksk.mixing import Independent
 from weaksk.preprocessing import TableEncoder
@@ -98,3 +98,127 @@ def test_measurements_and_short_lists_are_no_ids():
     encoder = TableEncoder().fit(pd.DataFrame(table))
     assert not encoder.left_out_
     assert not encoder.words_
+
+
+def read(*cells, then=None, dtype=object):
+    """Return the numbers for a column, or for what comes in its place after fit."""
+    table = pd.DataFrame({"c": pd.Series(cells, dtype=dtype)})
+    later = table if then is None else pd.DataFrame({"c": then})
+    return TableEncoder(None).fit(table).transform(later)[:, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gap", [" ", "?", "-", "N/A", "#N/A", "n.a.", "NULL"])
+def test_marks_among_numbers_and_dates_are_gaps(gap):
+    assert_array_equal(read("1.5", gap, " -2e1"), [1.5, np.nan, -20])
+    assert_array_equal(read("7", gap, 3), [7, np.nan, 3])
+    assert_array_equal(
+        read("1970-01-02", gap, "", "1970/01/04"), [1, np.nan, np.nan, 3]
+    )
+    assert_array_equal(read(1.0, 2.0, then=["3", gap], dtype=float), [3, np.nan])
+    assert_array_equal(read("1970-01-02", then=[gap]), [np.nan])
+
+
+def test_marks_among_categories_are_categories_and_blanks_are_gaps():
+    found = read("NA", "+", "-", "", " ", "猫", " NA ", "猫")
+    assert_array_equal(found, [0, 1, 2, np.nan, np.nan, 3, 0, 3])
+    assert_array_equal(read("1", "猫", "1", "猫"), [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("known", "later"),
+    [
+        (["101", "102"], [102, 101]),
+        (["007", "008"], [8.0, 7.0]),
+        ([1, 2], ["2", "1"]),
+        (["TRUE", "FALSE"], [False, True]),
+        (["a", "A"], ["A ", "a"]),
+        ([str(2**60), str(2**60 + 1)], [2**60 + 1, 2**60]),
+    ],
+)
+def test_categories_are_found_under_another_type(known, later):
+    assert_array_equal(read(*known, then=later, dtype="category"), [1, 0])
+
+
+@pytest.mark.parametrize("known", [["yes", "no"], ["01", "1"]])
+def test_numbers_that_name_no_one_category_are_gaps_with_a_warning(known):
+    with pytest.warns(UserWarning, match="'c' of X held text"):
+        assert np.isnan(read(*known, then=[1.0], dtype="category")).all()
+
+
+@pytest.mark.parametrize(
+    ("known", "later", "message"),
+    [
+        ([1.5], ["1,5"], "'c' of X must hold real numbers.*'1,5'"),
+        ([1.5], pd.to_datetime(["2024-01-01"]), "must hold real numbers"),
+        ([1.5], pd.to_timedelta([1], "D"), "must hold real numbers"),
+        (["2024-01-01"], [20240101], "no date.*20240101"),
+        (["2024-01-01"], ["01/02/2024"], "no date"),
+        (["2024-01-01"], ["2024-13-01"], "no date.*2024-13-01"),
+        (pd.to_timedelta([1], "D"), [86400], "no duration"),
+        (pd.Categorical([2**60]), [2.0**60], "long codes as floats"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("reader", "method"),
+    [(TableEncoder, "transform"), (WeakBoostingClassifier, "predict")],
+)
+def test_a_column_of_another_kind_is_refused(reader, method, known, later, message):
+    model = reader().fit(pd.DataFrame({"c": known}).iloc[[0, 0]], [0, 1])
+    with pytest.raises(ValueError, match=message):
+        getattr(model, method)(pd.DataFrame({"c": later}))
+
+
+@pytest.mark.parametrize("form", ["{},5", "${}", "{} kg", "01/02/19{}", "{}"])
+def test_figures_that_are_not_read_are_named(form):
+    cells = [form.format(k) for k in range(10, 60)] * 2
+    with pytest.warns(UserWarning, match="'c' of X looks like numbers or dates"):
+        read(*cells)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_ids_with_a_gap_are_still_ids(container):
+    table = {
+        "user_id": [None, *range(99)],
+        "key": ["?"] * 50 + [f"k{k}" for k in range(50)],
+    }
+    assert set(TableEncoder().fit(container(table)).left_out_) == set(table)
+
+
+@pytest.mark.parametrize("container", [pl.DataFrame, pa.table])
+def test_a_null_does_not_round_long_codes(container):
+    table = container({"c": [2**60, None, 2**60 + 1]})
+    model = WeakBoostingClassifier(categorical_features=["c"]).fit(table, [0, 1, 1])
+    assert model.categories_[0].tolist() == [2**60, 2**60 + 1]
+
+
+@pytest.mark.parametrize("gap", ["", "n/a", None])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("खुशी मीठा", ["खुशी", "मीठा"]),
+        ("很好", ["好", "很"]),
+        ("a good one", ["good", "one"]),
+    ],
+)
+def test_words_of_any_script_in_a_mostly_empty_column(text, words, gap):
+    table = pd.DataFrame({"c": [f"{text}{'!' * k}" for k in range(50)] + [gap] * 70})
+    encoder = TableEncoder(None).fit(table)
+    assert encoder.words_[0][0].tolist() == words
+    assert_allclose(dense(encoder.transform(table))[0, 1:], 0.5**0.5)
+
+
+@pytest.mark.parametrize("scale", [None, "standard", "rank"])
+def test_each_feature_has_a_name(scale):
+    table = tickets(120)[0]
+    encoder = TableEncoder(scale).fit(table)
+    names = encoder.get_feature_names_out()
+    found = pd.DataFrame(dense(encoder.transform(table)), columns=names)
+    assert found.columns.is_unique
+    assert_array_equal(found["note:w20"] > 0, table["note"].str.contains(r"\bw20\b"))
+    if scale:
+        assert_array_equal(found["site=b"], table["site"] == "b")
+        assert_array_equal(found["amount_missing"], table["amount"].isna())
+        assert_array_equal(found["opened_month=3"], table["opened"].dt.month == 3)
+    plain = TableEncoder(scale).fit(np.eye(20)[:, :2])
+    assert plain.get_feature_names_out(["a", "b"]).tolist() == ["a", "b"]

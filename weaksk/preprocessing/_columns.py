@@ -1,17 +1,16 @@
 """What a column adds besides its own value: words, parts of a date, or nothing."""
 
 import re
+import unicodedata
 from typing import Any
 
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from weaksk._utils import Array, Matrix
-from weaksk.preprocessing._table import as_dates, holds_dates
+from weaksk.preprocessing._kinds import FEW_VALUES, GAP
 
-# With no more values than this, a column is a list of categories whatever they are.
-_FEW_VALUES = 40
-_MOST_WORDS = 10_000
+_HAN = "\u4e00-\u9fff"
 # Whole numbers that are all different may well be measurements, unless named so.
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|index)$|^id[\W_])|[a-z]I[dD]$|^Unnamed: 0$"
@@ -20,30 +19,40 @@ _ID_NAME = re.compile(
 
 def is_identifier(column: pd.Series) -> bool:
     """Whether nearly each row has a value of its own, which new rows will not share."""
-    values = column.dropna()
-    is_named = column.dtype.kind in "iu" and _ID_NAME.search(str(column.name))
-    return bool(is_named or _holds_text(values)) and values.nunique() > 0.9 * len(
-        values
-    )
+    values = _texts(column)
+    if values.empty and _ID_NAME.search(str(column.name)):
+        values = column.dropna()
+        kind = pd.api.types.infer_dtype(values)
+        # One gap is enough for pandas to store whole numbers as floats.
+        were_whole = kind == "floating" and column.hasnans and all(values % 1 == 0)
+        if kind != "integer" and not were_whole:
+            return False
+    return values.nunique() > 0.9 * len(values)
 
 
-def _holds_text(values: pd.Series) -> bool:
-    if values.dtype.kind not in "OU" or holds_dates(values):
-        return False
-    is_text = pd.api.types.infer_dtype(values.astype(object)) == "string"
-    return is_text and values.nunique() > _FEW_VALUES
+def _texts(column: pd.Series) -> pd.Series:
+    """Return the filled cells of a column of many different texts, or else none."""
+    if column.dtype.kind in "OU":
+        values = column.dropna().astype(object)
+        if (
+            pd.api.types.infer_dtype(values) == "string"
+            and values.nunique() > FEW_VALUES
+        ):
+            return values[~values.str.fullmatch(GAP)]
+    return pd.Series([], dtype=object)
 
 
 def fit_words(column: pd.Series) -> tuple[Array, Array] | None:
     """Return the words of free text that recur, and their inverse frequencies."""
-    values = column.dropna()
+    values = _texts(column)
     if (
-        not _holds_text(values)
-        or values.astype(str).str.contains(r"\S\s+\S").mean() < 0.5
+        not values.drop_duplicates().str.contains(rf"\S\s+\S|[{_HAN}]{{2}}").mean()
+        >= 0.5
     ):
         return None
+    pattern = _word_pattern(set("".join(values)))
     try:
-        found = TfidfVectorizer(min_df=2, max_features=_MOST_WORDS).fit(values)
+        found = TfidfVectorizer(min_df=2, token_pattern=pattern).fit(values)
     except ValueError:  # No word occurs twice.
         return None
     return found.get_feature_names_out(), found.idf_
@@ -51,14 +60,20 @@ def fit_words(column: pd.Series) -> tuple[Array, Array] | None:
 
 def count_words(column: pd.Series, words: Array, idf: Array) -> Matrix:
     """Return the TF-IDF of each cell; a gap is an empty text."""
-    vectorizer: Any = TfidfVectorizer(vocabulary=words, sublinear_tf=True)
+    vectorizer: Any = TfidfVectorizer(
+        token_pattern=_word_pattern(words), vocabulary=words, sublinear_tf=True
+    )
     vectorizer.idf_ = idf
     return vectorizer.transform(column.astype("string").fillna(""))
 
 
-def date_parts(column: pd.Series) -> list[pd.Series]:
-    """Return the month, the day of the week and the hour, as categories."""
-    dates = as_dates(column).dt
-    return [
-        part.astype("category") for part in (dates.month, dates.day_of_week, dates.hour)
-    ]
+def _word_pattern(known: Any) -> str:
+    """Widen scikit-learn's pattern to the scripts of these characters or words.
+
+    Python does not count marks, such as Hindi's vowel signs, as parts of a word. And
+    Chinese has no spaces, so each of its characters stands for a word.
+    """
+    marks = "".join(c for c in set("".join(known)) if unicodedata.category(c)[0] == "M")
+    if any(re.fullmatch(f"[{_HAN}]", each) for each in known):
+        return rf"[{_HAN}]|(?:[^\W{_HAN}]|[_{marks}]){{2,}}"
+    return rf"[\w{marks}]{{2,}}"

@@ -3,35 +3,34 @@
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from weaksk._utils import Array, Matrix, Saved
-from weaksk.preprocessing._columns import (
-    count_words,
-    date_parts,
-    fit_words,
-    is_identifier,
-)
+from weaksk.preprocessing._columns import count_words, fit_words, is_identifier
 from weaksk.preprocessing._scaling import fit_quantiles, fit_scaling, ranks, scale
-from weaksk.preprocessing._table import columns_of, holds_dates, read_table
+from weaksk.preprocessing._table import columns_of, read_table
 
+_DATE_PARTS = "month", "day_of_week", "hour"
 _LIKE_IDS = (
     "Nearly every row has a value of its own, as with ids. If it measures something, "
-    "convert it to floats or to dates."
+    "rename it, or convert it to floats or to dates."
 )
 
 
-class TableEncoder(Saved, TransformerMixin, BaseEstimator):
+# It takes no part in set_output, as its result may be sparse and is used as an array.
+class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     """Turn a table with categories, dates, text and gaps into numbers.
 
     It is the first step of each pipeline in ``WeakAutoClassifier.estimators_``. A date
     becomes a number of days, with its month, weekday and hour in UTC as categories.
-    Free text becomes the TF-IDF of its 10,000 commonest words, and makes the result
-    sparse. Columns of ids are left out.
+    Free text becomes the TF-IDF of the words that recur, and makes the result
+    sparse. Columns of ids are left out. Each column is read as what it was in ``fit``,
+    or is refused by name. Read more in :doc:`/tables`.
 
     Parameters
     ----------
@@ -46,6 +45,8 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
     ----------
     categories_ : dict of int to ndarray
         The categories of each categorical column, by its position.
+    kinds_ : dict of int to str
+        Whether each other column of a table is a "number", "date" or "duration".
     dates_ : list of int
         The positions of the date columns. Their parts follow the table's own columns.
     words_ : dict of int to (ndarray, ndarray)
@@ -69,6 +70,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
     """
 
     categories_: dict[int, Array]
+    kinds_: dict[int, str]
     dates_: list[int]
     words_: dict[int, tuple[Array, Array]]
     left_out_: dict[str, str]
@@ -99,20 +101,34 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
             table = sparse.hstack([sparse.csr_array(table), *words], format="csr")
         return view(self, table, self.scale)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return a name for each column of the result, which starts with its source."""
+        names = list(OneToOneFeatureMixin.get_feature_names_out(self, input_features))
+        names += [f"{names[j]}_{part}" for j in self.dates_ for part in _DATE_PARTS]
+        out = names
+        if self.scale and "mean" in self.scaling_:
+            out = [names[j] for j in self.scaling_["numeric"]]
+            out += [f"{names[j]}_missing" for j in self.scaling_["gaps"]]
+            for j, codes in self.scaling_["levels"].items():
+                out += [f"{names[j]}={self.categories_[j][int(k)]}" for k in codes]
+        for j, (words, _) in self.words_.items():
+            out += [f"{names[j]}:{word}" for word in words]
+        return np.array(out, dtype=object)
+
     def _derive(self, columns: list[pd.Series], fit: bool = False) -> list[pd.Series]:
         for j, column in enumerate(columns if fit else []):
-            if holds_dates(column) and not isinstance(
-                column.dtype, pd.CategoricalDtype
-            ):
+            if self.kinds_.get(j) == "date":
                 self.dates_.append(j)
             elif words := fit_words(column):
                 self.words_[j] = words
             if is_identifier(column):
+                self.kinds_.pop(j, None)
                 # A column without categories keeps its place, and is all gaps.
                 columns[j] = pd.Series(None, column.index, "category")
                 if j not in self.words_:
                     self.left_out_[str(column.name)] = _LIKE_IDS
-        return columns + [part for j in self.dates_ for part in date_parts(columns[j])]
+        parts = [getattr(columns[j].dt, p) for j in self.dates_ for p in _DATE_PARTS]
+        return columns + [part.astype("Int64").astype("category") for part in parts]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,29 +9,23 @@ from weaksk._utils import Array, Matrix, dense
 
 State: TypeAlias = dict[str, Any]
 
-# Sparse input stays sparse beyond this many columns or cells.
-_MOST_DENSE_COLUMNS = 1000
-_MOST_DENSE_CELLS = 5e7
-# So does any table with a smaller share of other numbers than zeros: standardising it
-# would blow up its rare columns.
+# A table with a smaller share of other numbers than zeros is kept sparse, since
+# standardising would blow up its rare columns. Any other takes at most seven times the
+# memory when dense: 8 bytes a cell, against 12 for each filled one.
 _FILLED = 0.1
+# The most categories or ranks that are told apart in a column. On real tables, 40
+# categories cost up to a point of accuracy; with no limit, a column is as wide as long.
 _MOST_LEVELS = 100
-_MOST_QUANTILES = 1000
 # In standard deviations. It keeps the scores of any far-out row finite.
-_FARTHEST = 1e3
+FARTHEST = 1e3
 
 
 def fit_scaling(table: Matrix, categorical: list[int]) -> State:
     """Learn how to scale, fill and expand a table from ``read_table``."""
     n_rows, n_columns = table.shape
-    if sparse.issparse(table):
-        n_filled = table.count_nonzero()
-        is_large = (
-            n_columns > _MOST_DENSE_COLUMNS or n_rows * n_columns > _MOST_DENSE_CELLS
-        )
-    else:
-        n_filled, is_large = np.count_nonzero(table), False
-    if is_large or (n_filled < _FILLED * n_rows * n_columns and not categorical):
+    is_sparse = sparse.issparse(table)
+    n_filled = table.count_nonzero() if is_sparse else np.count_nonzero(table)
+    if n_filled < _FILLED * n_rows * n_columns and not categorical:
         return {"unit": _unit(dense(abs(_filled(table)).max(axis=0)).ravel())}
     table = dense(table)
     numeric = np.setdiff1d(np.arange(n_columns), categorical)
@@ -58,19 +52,19 @@ def scale(scaling: State, table: Matrix) -> Matrix:
     with np.errstate(over="ignore", invalid="ignore"):
         if "mean" not in scaling:
             X = _filled(table)
-            X.data = (X.data / scaling["unit"][X.indices]).clip(-_FARTHEST, _FARTHEST)
+            X.data = (X.data / scaling["unit"][X.indices]).clip(-FARTHEST, FARTHEST)
             return X
         table = dense(table)
         values = table[:, scaling["numeric"]] / scaling["unit"]
         values = np.nan_to_num((values - scaling["mean"]) / scaling["spread"])
     gaps = np.isnan(table[:, scaling["gaps"]])
     one_hot = [table[:, [j]] == levels for j, levels in scaling["levels"].items()]
-    return np.hstack([values.clip(-_FARTHEST, _FARTHEST), gaps, *one_hot])
+    return np.hstack([values.clip(-FARTHEST, FARTHEST), gaps, *one_hot])
 
 
 def fit_quantiles(X: Array) -> Array:
     """Return evenly spaced order statistics, a row per feature."""
-    positions = np.linspace(0, len(X) - 1, min(len(X), _MOST_QUANTILES)).astype(int)
+    positions = np.linspace(0, len(X) - 1, min(len(X), _MOST_LEVELS)).astype(int)
     return np.sort(X.T, axis=1)[:, positions]
 
 

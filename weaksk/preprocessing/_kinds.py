@@ -1,0 +1,151 @@
+"""Which kind a column is, and reading its cells as that kind."""
+
+import re
+import warnings
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from weaksk._utils import Array, name_some
+
+# Up to this many values make a plain list of categories; skrub draws the same line.
+FEW_VALUES = 40
+_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:[\d:.+Z-]+)?"
+GAP = r"(?i:\W*(n\W?a|nan|nat|null|none|missing|unknown)?\W*)"
+# Digits with punctuation and at most one word: "1,5", "$12", "5 kg", "1 Feb 2024".
+_FIGURE = r"\W*\d[\W\d]*([^\W\d]+[\W\d]*)?"
+
+
+def kind_of(column: pd.Series) -> str:
+    """Return "number", "date", "duration" or "category"."""
+    if column.dtype.type is pd.CategoricalDtype.type:  # Arrow's dictionaries too.
+        return "category"
+    if column.dtype.kind not in "OSU" or _holds_numbers(column):
+        return {"M": "date", "m": "duration"}.get(column.dtype.kind, "number")
+    written = _as_text(column).dropna().drop_duplicates()
+    cells = written[~written.str.fullmatch(GAP)].str.strip()
+    if cells.empty:
+        return "category"
+    if (is_date := cells.str.fullmatch(_DATE)).all():
+        return "date"
+    # Whole numbers are text on purpose, as codes, unless a mark like "?" made them so.
+    is_marked = len(cells) < (written != "").sum()
+    are_codes = cells.str.isdigit().all() and not is_marked
+    is_number = cells.str.fullmatch(_NUMBER)
+    if is_number.all() and not (are_codes or cells.str.match(r"0\d").any()):
+        return "number"
+    n_figures = cells.str.fullmatch(_FIGURE).sum()
+    if n_figures > max(min(FEW_VALUES, len(column) / 2), len(cells) / 2):
+        odd = cells[~(is_number | is_date)]
+        warnings.warn(
+            f"Column {column.name!r} of X looks like numbers or dates, but is taken "
+            f"for text: it holds {name_some(odd if len(odd) else cells, 3)}. Convert "
+            "it to numbers or dates or, if these are codes, to the category type.",
+            stacklevel=2,
+        )
+    return "category"
+
+
+def read_as(kind: str, column: pd.Series) -> pd.Series:
+    """Return the column as numbers, dates in UTC or durations, or say what is not."""
+    if kind == "duration" and column.dtype.kind == "m":
+        return column
+    cells, wrong = column, column[:0]
+    if not (_holds_numbers(column) if kind == "number" else column.dtype.kind == "M"):
+        cells = _as_text(column).str.strip()
+        cells = cells.mask(cells.str.fullmatch(GAP, na=True))
+        pattern = {"number": _NUMBER, "date": _DATE, "duration": GAP}[kind]
+        wrong = cells[~cells.str.fullmatch(pattern, na=True)]
+    if kind == "date" and wrong.empty:
+        cells = cells.astype(object)
+        dates = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
+        cells, wrong = dates, cells[dates.isna() & cells.notna()]
+    if len(wrong):
+        problem = f"holds something that is no {kind}"
+        raise ValueError(
+            f"Column {column.name!r} of X "
+            f"{'must hold real numbers' if kind == 'number' else problem}: found "
+            f"{name_some(wrong.unique(), 3)}. Convert it with pandas, or fit with it "
+            "as a categorical column."
+        )
+    return cells.astype(object) if cells.dtype == "category" else cells
+
+
+def as_floats(column: pd.Series) -> Array:
+    """Return what ``read_as`` gave as floats: time in days, since 1970 for dates."""
+    if column.dtype.kind == "M":
+        column = column - pd.Timestamp(0, unit="s", tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.astype("timedelta64[us]") / pd.Timedelta(days=1)
+    values = np.full(len(column), np.nan)
+    values[column.notna().to_numpy()] = column.dropna().to_numpy(dtype=np.float64)
+    return values
+
+
+def find_categories(column: pd.Series) -> Array:
+    """Return the distinct values as first spelled, apart from spaces around them."""
+    values = _factorize(column)[1]
+    stripped = pd.Index(list(map(_stripped, values)), dtype=object)
+    return values[~stripped.duplicated() & (stripped != "")]
+
+
+def as_codes(column: pd.Series, categories: Array) -> Array:
+    """Return the position of each cell in ``categories``, or NaN if it has none."""
+    if not len(categories):
+        return np.full(len(column), np.nan)
+    rows, values = _factorize(column)
+    codes = np.full(len(values), np.nan)
+    for spell in (lambda value: value), _stripped, _meaning:
+        if len(left := np.flatnonzero(np.isnan(codes))):
+            known: dict[Any, float] = {}
+            for code, key in enumerate(map(spell, categories)):
+                known[key] = np.nan if key in known else code  # Two could be meant.
+            codes[left] = [known.get(spell(value), np.nan) for value in values[left]]
+    lost = values[np.isnan(codes)]
+    if len(lost) and _holds_numbers(lost) and not _holds_numbers(categories):
+        warnings.warn(
+            f"Column {column.name!r} of X held text such as {name_some(categories, 3)} "
+            f"in fit, so {name_some(lost, 3)} count as gaps. Spell it as in fit.",
+            stacklevel=2,
+        )
+    return np.append(codes, np.nan)[rows]  # A gap's position is -1.
+
+
+def _factorize(column: pd.Series) -> tuple[Array, Array]:
+    if column.dtype.kind == "f" and (column.abs() > 2**53).any():
+        raise ValueError(
+            f"Column {column.name!r} of X holds long codes as floats, which round "
+            'them. Read it as text, or with dtype="Int64".'
+        )
+    try:
+        return pd.factorize(column.astype(object).to_numpy())
+    except TypeError as error:
+        raise ValueError(
+            f"Column {column.name!r} of X holds lists or the like, which cannot be "
+            "categories. Spread them over several columns."
+        ) from error
+
+
+def _stripped(value: Any) -> str:
+    return str(value).strip()
+
+
+def _meaning(value: Any) -> Decimal | str:
+    """What survives a CSV file: "007" may come back as 7.0, and "TRUE" as True."""
+    text = _stripped(value)
+    return Decimal(text) if re.fullmatch(_NUMBER, text) else text.casefold()
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    # Arrow's regular expressions would take letters outside ASCII for punctuation.
+    return column.astype(object).astype("string[python]")
+
+
+def _holds_numbers(values: Any) -> bool:
+    if values.dtype.kind in "biuf":
+        return True
+    return pd.api.types.infer_dtype(values[pd.notna(values)].astype(object)) in _NUMERIC
