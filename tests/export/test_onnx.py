@@ -3,23 +3,41 @@
 import numpy as np
 import onnx
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
 from scipy import sparse
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    Normalizer,
+    OneHotEncoder,
+    StandardScaler,
+)
 
 from tests.common import blobs
-from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
+from weaksk import (
+    WeakAutoClassifier,
+    WeakBoostingClassifier,
+    WeakKernelLogisticRegression,
+    WeakKernelRidgeClassifier,
+    WeakKernelSVC,
+    WeakLabelSpreading,
+    WeakLinearClassifier,
+    WeakLogisticRegression,
+    WeakMetaClassifier,
+)
 from weaksk.export import to_onnx
 from weaksk.losses._names import LOSSES
 from weaksk.mixing import Independent
+from weaksk.preprocessing import TableEncoder
 
 X, Z, Y = blobs(200, 4)
 NAMES = np.array(["oak", "ash", "鳥", "elm"])
@@ -32,7 +50,7 @@ def skl2onnx():
 
 
 def check(model, X, inputs=None):
-    exported = to_onnx(model, X)
+    exported = to_onnx(model, X[:3])
     onnx.checker.check_model(exported, full_check=True)
     session = InferenceSession(exported.SerializeToString())
     label, *proba = session.run(None, inputs or {"X": np.asarray(X)})
@@ -87,7 +105,9 @@ def test_a_table_has_an_input_for_each_column():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (WeakKernelSVC(), "got WeakKernelSVC"),
+        (WeakKernelSVC(kernel=lambda A, B: A @ B.T), "WeakKernelSVC: only a named"),
+        (WeakMetaClassifier(WeakLogisticRegression()), "WeakMetaClassifier"),
+        (make_pipeline(StandardScaler()), "got StandardScaler"),
         (WeakLinearClassifier("pairwise_squared_hinge"), "cannot be written"),
     ],
 )
@@ -101,6 +121,114 @@ def test_a_step_that_cannot_be_exported():
     model = make_pipeline(FunctionTransformer(np.tanh), WeakLinearClassifier())
     with pytest.raises(ValueError, match="cannot convert the steps"):
         to_onnx(model.fit(X, Z), X)
+
+
+@pytest.mark.usefixtures("skl2onnx")
+@pytest.mark.parametrize("step", [Normalizer("max"), SimpleImputer(add_indicator=True)])
+def test_a_step_that_is_converted_wrongly_is_named(step):
+    rows = X.astype("f4")
+    rows[::9, 0] = np.nan if isinstance(step, SimpleImputer) else -9
+    model = make_pipeline(StandardScaler(), step, PCA(2), WeakLogisticRegression())
+    with pytest.raises(ValueError, match=f"up to {type(step).__name__}"):
+        to_onnx(model.fit(rows, Z), rows)
+
+
+@pytest.mark.usefixtures("skl2onnx")
+def test_a_step_with_two_outputs():
+    model = make_pipeline(KMeans(5, random_state=0), WeakKernelSVC())
+    check(model.fit(X, Z), X)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["rbf", "laplacian", "chi2", "cosine", "linear", "poly", "polynomial"]
+)
+@pytest.mark.parametrize(
+    ("kind", "y"),
+    [
+        (WeakKernelSVC, Z),
+        (WeakKernelLogisticRegression, Z),
+        (WeakKernelRidgeClassifier, Y > 1),
+    ],
+)
+def test_every_named_kernel(kind, y, kernel):
+    rows = np.r_[X.clip(0), np.zeros((1, 4))]
+    check(
+        kind(kernel=kernel, n_components=20, random_state=0).fit(rows[:80], y[:80]),
+        rows,
+    )
+
+
+@pytest.mark.parametrize("y", [Z, Y > 1], ids=["four classes", "two"])
+def test_trees_keep_thresholds_that_float32_would_round(y):
+    rows = X + np.array([1.7e9, -1e8, 0, 0])
+    rows[::7, 2] = rows[150::5, 1] = np.nan
+    model = WeakBoostingClassifier(max_iter=10, random_state=0)
+    check(model.fit(rows[:150], y[:150]), rows)
+    check(model.fit(np.ones((150, 4)), y[:150]), rows)
+    rows = np.nan_to_num(X)
+    model.fit(sparse.csr_array(rows), y)
+    check(model, np.where(rows > 1, np.nan, rows))
+
+
+def test_the_graph():
+    check(WeakLabelSpreading().fit(X[:100], Z[:100]), X)
+
+
+def orders():
+    """Rows from 150 on have new categories, and gaps where the others have none."""
+    rng = np.random.RandomState(0)
+    table = pd.DataFrame(
+        {
+            "size": np.where(rng.rand(200) < 0.1, np.nan, X[:, 0]),
+            "weight": X[:, 1].astype("f4"),
+            "site": [f" 鳥{k}" for k in Y * 3 + rng.choice(5, 200)],
+            "branch": pd.Categorical(Y // 2 + rng.choice(3, 200), range(9)),
+            "order_id": np.arange(200),
+        }
+    )
+    table.loc[::11, ["site", "branch"]] = None
+    table.loc[150::3, ["site", "branch", "weight"]] = "new", 8, np.nan
+    inputs = {
+        c: table[[c]].to_numpy(float, na_value=np.nan) for c in table if c != "site"
+    }
+    return table, inputs | {"site": table[["site"]].fillna("").to_numpy(object)}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        WeakBoostingClassifier(max_iter=10, extra_trees=False, random_state=0),
+        make_pipeline(TableEncoder(), WeakLinearClassifier()),
+        make_pipeline(TableEncoder("rank"), WeakKernelSVC(kernel="laplacian")),
+    ],
+    ids=["trees", "standard", "rank"],
+)
+def test_categories_and_gaps(model):
+    table, inputs = orders()
+    check(model.fit(table[:150], Z[:150]), table, inputs)
+    check(model, pl.from_pandas(table.astype({"branch": float})), inputs)
+    check(model.fit(table[["site"]], Z), table[["site"]], {"site": inputs["site"]})
+
+
+@pytest.mark.parametrize("n_labelled", [150, 40])
+def test_the_automatic_classifier(n_labelled):
+    table, inputs = orders()
+    labels = Z[:150] * (np.arange(150) < n_labelled)[:, None]
+    model = WeakAutoClassifier(random_state=0).fit(table[:150], labels)
+    check(model, table, inputs)
+
+
+def test_a_table_that_is_kept_sparse():
+    rows = np.where(X > 3.5, X, 0)
+    model = make_pipeline(TableEncoder("rank"), WeakLogisticRegression()).fit(rows, Z)
+    assert sparse.issparse(model[0].transform(rows))
+    check(model, rows)
+
+
+def test_dates_are_refused_by_name():
+    table = pd.DataFrame({"when": pd.date_range("2024", periods=200)})
+    with pytest.raises(ValueError, match="'when'"):
+        to_onnx(WeakBoostingClassifier(max_iter=1).fit(table, Z), table)
 
 
 def test_an_unfitted_model_or_other_rows_are_refused():

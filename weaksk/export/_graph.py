@@ -1,12 +1,14 @@
 """Writing an ONNX graph as nested calls."""
 
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from weaksk._utils import import_extra
 
-OPSET = 17
+OPSET = 17  # Of 2022, so that older runtimes open the model.
 
 
 class Graph:
@@ -16,17 +18,33 @@ class Graph:
         self.onnx = import_extra("onnx", "onnx")
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.names = (f"weaksk_{number}" for number in count())
 
     def __call__(self, operator: str, *inputs: Any, name: str = "", **more: Any) -> str:
         """Add a node, and return the name of its first output."""
         names = [each if isinstance(each, str) else self._keep(each) for each in inputs]
-        name = name or f"weaksk_{operator}_{len(self.nodes)}"
+        name = name or next(self.names)
         outputs = [name, f"{name}_positions"] if operator == "TopK" else [name]
         self.nodes.append(self.onnx.helper.make_node(operator, names, outputs, **more))
         return name
 
+    def each_row(self, function: Callable[[str], str], X: str) -> str:
+        """Loop over the rows, where all at once would take too much memory."""
+        outer, self.nodes, row = self.nodes, [], next(self.names)
+        describe = self.onnx.helper.make_tensor_value_info
+        ends = [[describe(n, self.code(float), None)] for n in (row, function(row))]
+        body, self.nodes = self.onnx.helper.make_graph(self.nodes, row, *ends), outer
+        return self("Scan", X, body=body, num_scan_inputs=1)
+
+    def total(self, values: str) -> str:
+        """Sum each row, to a column."""
+        return self("ReduceSum", values, [1])
+
+    def clip(self, values: str, low: float, high: float) -> str:
+        return self("Min", self("Max", values, low), high)
+
     def _keep(self, value: Any) -> str:
-        name = f"weaksk_constant_{len(self.constants)}"
+        name = next(self.names)
         array = np.asarray(value, np.int64 if isinstance(value, int | list) else None)
         self.constants.append(self.onnx.numpy_helper.from_array(array, name))
         return name

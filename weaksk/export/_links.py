@@ -23,11 +23,11 @@ def add_probabilities(add: Graph, scores: str, loss: Loss, model: Any) -> str:
     elif recovery is None:
         p = _project(add, scores, n_classes)
     else:
-        missing = add("Div", add("Sub", 1.0, _sum(add, scores)), float(n_classes))
+        missing = add("Div", add("Sub", 1.0, add.total(scores)), float(n_classes))
         p = add("Add", scores, missing)
     if recovery is not None:
         p = add("MatMul", p, recovery.T.astype(np.float64))
-        p = _project(add, add("Div", p, add("Max", _sum(add, p), ROUNDING)), n_classes)
+        p = _project(add, add("Div", p, add("Max", add.total(p), ROUNDING)), n_classes)
     return add("Add", add("Mul", p, 1 - FLOOR), add("Mul", soft, FLOOR))
 
 
@@ -45,19 +45,15 @@ def _link(add: Graph, scores: str, loss: Any, soft: str) -> str:
             f"The probabilities of {loss!r} cannot be written in ONNX. Fit with a "
             'one-vs-all or softmax loss, such as "ova_squared_hinge" or "log".'
         )
-    p = add("Min", add("Max", add("Add", scores, 1.0), 0.0), 2.0)
+    p = add.clip(add("Add", scores, 1.0), 0.0, 2.0)
     # Where every score is below -1, only their order is left.
-    p = add("Add", p, add("Mul", soft, add("Sub", 1.0, add("Sign", _sum(add, p)))))
-    return add("Div", p, _sum(add, p))
+    p = add("Add", p, add("Mul", soft, add("Sub", 1.0, add("Sign", add.total(p)))))
+    return add("Div", p, add.total(p))
 
 
 def _log_sigmoid(add: Graph, scores: str) -> str:
     small = add("Exp", add("Neg", add("Abs", scores)))
     return add("Sub", add("Min", scores, 0.0), add("Log", add("Add", small, 1.0)))
-
-
-def _sum(add: Graph, values: str) -> str:
-    return add("ReduceSum", values, [1])
 
 
 def _project(add: Graph, points: str, n_classes: int) -> str:

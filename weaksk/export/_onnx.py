@@ -1,40 +1,41 @@
-"""A linear estimator, and the steps before it, as one ONNX model."""
+"""An estimator, and the steps before it, as one ONNX model that has been tried."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import _safe_indexing
 
-from weaksk._fit._recipe import loss_object
-from weaksk._fit._targets import keeps_order
-from weaksk._utils import dense, import_extra
-from weaksk.estimators._linear_classifier import WeakLinearClassifier
-from weaksk.estimators._logistic import WeakLogisticRegression
+from weaksk._utils import Array, count_rows, dense, import_extra, row_blocks
+from weaksk.estimators._base import WeakClassifier
 from weaksk.export._graph import OPSET, Graph
-from weaksk.export._links import add_probabilities
-from weaksk.losses._base import has_probabilities
+from weaksk.export._models import add_classifier
+from weaksk.export._table import add_encoder, table_inputs
+from weaksk.preprocessing import TableEncoder
+from weaksk.preprocessing._table import columns_of
 
-_IR_VERSION = 8  # That of the operator set, so that older runtimes open the model.
+# How far a probability may be off, and on what share of the rows it may be further:
+# rounding can put a row on the other side of a threshold.
+_TOLERANCE = 1e-3
 
 
 def to_onnx(model: Any, X: Any) -> Any:
-    """Convert a fitted linear estimator, or a pipeline that ends in one, to ONNX.
+    """Convert a fitted estimator, or a pipeline that ends in one, to ONNX.
 
-    It needs the ``onnx`` extra. The pipeline's other steps must be ones that skl2onnx
-    converts. Read more in :doc:`/deployment`.
+    The result is run on ``X``, and a step that gives other values there than the model
+    is refused by name. It needs the ``onnx`` extra. Read more in :doc:`/deployment`.
 
     Parameters
     ----------
-    model : WeakLinearClassifier, WeakLogisticRegression, Pipeline or search
-        Of a search, the best estimator is converted.
+    model : estimator, Pipeline or search
+        Any of weaksk's but ``WeakMetaClassifier``; of a search, the best. A pipeline's
+        other steps must be a ``TableEncoder``, or ones that skl2onnx converts.
     X : array-like
-        A few rows as the model takes them, which set the types of the inputs. There is
-        one input, ``"X"``: float32 if these rows are, else float64, or text. A
-        pipeline that starts with a ``ColumnTransformer`` and is given a DataFrame has
-        an input of shape (n_rows, 1) for each column.
+        Rows as the model takes them, best a few hundred. There is one input, ``"X"``:
+        float32 if these rows are, else float64, or text. A table with categories, or
+        for a ``ColumnTransformer``, has an input of shape (n_rows, 1) for each column.
 
     Returns
     -------
@@ -51,23 +52,25 @@ def to_onnx(model: Any, X: Any) -> Any:
     >>> [output.name for output in exported.graph.output]
     ['label', 'probabilities']
     """
-    *steps, last = _steps(getattr(model, "best_estimator_", model))
-    if not isinstance(last, WeakLinearClassifier | WeakLogisticRegression):
+    steps = _steps(getattr(model, "best_estimator_", model))
+    if not isinstance(steps[-1], WeakClassifier):
         raise ValueError(
-            "to_onnx takes WeakLinearClassifier, WeakLogisticRegression or a pipeline "
-            f"that ends in one; got {type(last).__name__}. Save others with joblib."
+            "to_onnx takes an estimator of weaksk, or a pipeline that ends in one; got "
+            f"{type(steps[-1]).__name__}. Save others with joblib."
         )
-    check_is_fitted(last)
-    X = X[:1]
+    rows = next(row_blocks(count_rows(X), np.shape(X[:1])[-1]))
+    X = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
     model.predict(X)  # It refuses rows that are not this model's.
-    add = Graph()
-    exported = _convert_steps(add, steps, X)
-    graph = exported.graph
-    outputs = _add_classifier(add, graph.output.pop().name, last)
-    graph.node.extend(add.nodes)
-    graph.initializer.extend(add.constants)
-    graph.output.extend(outputs)
-    return exported
+    try:
+        return _checked(steps, X)
+    except ValueError:
+        # Name the first step, or member of a blend, that fails without the later ones.
+        members = map(_steps, getattr(steps[-1], "estimators_", []))
+        for end in range(1, len(steps)):
+            _checked(steps[:end], X)
+        for member in members:
+            _checked(steps[:-1] + member, X)
+        raise
 
 
 def _steps(model: Any) -> list[Any]:
@@ -76,55 +79,84 @@ def _steps(model: Any) -> list[Any]:
     return [step for _, part in model.steps for step in _steps(part)]
 
 
-def _convert_steps(add: Graph, steps: list[Any], X: Any) -> Any:
-    """Return a model whose one output is the classifier's features."""
-    helper = add.onnx.helper
-    takes_frame = steps and isinstance(steps[0], ColumnTransformer)
-    if not (takes_frame and isinstance(X, pd.DataFrame)):
-        X = dense(X)
-        is_kept = X.dtype == np.float32 or (steps and X.dtype.kind in "OU")
-        X = X if is_kept else X.astype(np.float64)
-    if not steps:
-        given = [add.describe("X", X.dtype, X.shape[1])]
-        return helper.make_model(
-            helper.make_graph([], "weaksk", given, given),
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=_IR_VERSION,
-        )
-    head = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)])
-    convert = import_extra("skl2onnx", "onnx").to_onnx
+def _checked(steps: list[Any], X: Any) -> Any:
+    """Convert the steps, and insist that the result is what they give on these rows."""
+    onnx, runtime = (import_extra(name, "onnx") for name in ("onnx", "onnxruntime"))
+    model = make_pipeline(*steps)
+    method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+    method = method if isinstance(steps[-1], WeakClassifier) else "transform"
     try:
-        exported = convert(head, X, "weaksk", target_opset=OPSET)
-    except (RuntimeError, NotImplementedError) as error:
+        exported, inputs = _convert(steps, X)
+        onnx.checker.check_model(exported)
+        session = runtime.InferenceSession(exported.SerializeToString())
+        feed = {e.name: v for e, v in zip(session.get_inputs(), inputs, strict=True)}
+        found, expected = session.run(None, feed)[-1], dense(getattr(model, method)(X))
+        is_right = found == expected
+        if found.dtype.kind == "f":
+            is_right = np.isclose(found, expected, atol=_TOLERANCE, equal_nan=True)
+        if (wrong := 1 - is_right.reshape(len(found), -1).all(1).mean()) > _TOLERANCE:
+            raise ValueError(f"the result differs on {wrong:.1%} of the example rows.")
+    except ImportError:
+        raise
+    except Exception as error:  # The converters and the runtime share no narrower type.
         raise ValueError(
-            f"skl2onnx cannot convert the steps before the classifier: {error}"
+            f"to_onnx cannot convert the steps up to {type(steps[-1]).__name__}: "
+            f"{error}\nReplace that step, or save the model with joblib."
         ) from error
-    # It declares the oldest operator set that its own nodes need.
-    others = [each for each in exported.opset_import if each.domain]
-    del exported.opset_import[:]
-    exported.opset_import.extend([helper.make_opsetid("", OPSET), *others])
-    exported.ir_version = max(exported.ir_version, _IR_VERSION)
     return exported
 
 
-def _add_classifier(add: Graph, features: str, model: Any) -> list[Any]:
-    """Add the nodes of the classifier, in float64, and describe its outputs."""
-    loss, classes = loss_object(model.loss_), model.classes_
-    parameters = np.vstack([model.coef_.T, model.intercept_]).astype(np.float64)
-    if len(classes) == 2:
-        parameters = parameters * [-1, 1] * loss.traits.binary_scale
-    features = add("Cast", features, to=add.code(np.float64))
-    ranked = scores = add(
-        "Add", add("MatMul", features, parameters[:-1]), parameters[-1]
-    )
-    outputs = [
-        add.describe("label", object if classes.dtype.kind in "OU" else classes.dtype)
-    ]
-    if has_probabilities(loss):
-        p = add_probabilities(add, scores, loss, model)
-        add("Identity", p, name="probabilities")
-        outputs.append(add.describe("probabilities", np.float64, len(classes)))
-        if model.recovery_ is not None and not keeps_order(model.recovery_):
-            ranked = p
-    add("Gather", classes, add("ArgMax", ranked, axis=1, keepdims=0), name="label")
-    return outputs
+def _convert(steps: list[Any], X: Any) -> tuple[Any, list[Array]]:
+    """Return the ONNX model, and the example rows as its inputs."""
+    add = Graph()
+    helper = add.onnx.helper
+    head = [s for s in steps if not isinstance(s, TableEncoder | WeakClassifier)]
+    features: Any
+    if head:
+        exported, inputs = _convert_head(add, head, X)
+        if len(head) == len(steps):
+            return exported, inputs
+        # KMeans, for one, has an output called "label" too, before its distances.
+        ends = {each.name: f"step_{each.name}" for each in exported.graph.output}
+        for node in exported.graph.node:
+            for names in node.input, node.output:
+                names[:] = [ends.get(name, name) for name in names]
+        features = ends.popitem()[1]
+        del exported.graph.output[:]
+    else:
+        features = table_inputs(steps[0], X)
+        named = features if isinstance(features, dict) else {"X": features}
+        given = [add.describe(name, v.dtype, v.shape[1]) for name, v in named.items()]
+        exported = helper.make_model(helper.make_graph([], "weaksk", given, []))
+        inputs, features = list(named.values()), named if named is features else "X"
+    if isinstance(features, str):
+        features = add("Cast", features, to=add.code(float))
+    if isinstance(encoder := steps[len(head)], TableEncoder):
+        features = add_encoder(add, features, encoder)
+    if isinstance(steps[-1], WeakClassifier):
+        outputs = add_classifier(add, features, steps[-1])
+    else:
+        outputs = [add.describe(features, float, None)]
+    exported.graph.node.extend(add.nodes)
+    exported.graph.initializer.extend(add.constants)
+    exported.graph.output.extend(outputs)
+    # skl2onnx declares the oldest operator sets that its own nodes need.
+    versions = {each.domain: each.version for each in exported.opset_import}
+    versions |= {"": OPSET} | {node.domain: 4 for node in add.nodes if node.domain}
+    del exported.opset_import[:]
+    exported.opset_import.extend(helper.make_opsetid(*v) for v in versions.items())
+    exported.ir_version = helper.find_min_ir_version_for(exported.opset_import, True)
+    return exported, inputs
+
+
+def _convert_head(add: Graph, steps: list[Any], X: Any) -> tuple[Any, list[Array]]:
+    """Do the same for other libraries' steps, with skl2onnx."""
+    if isinstance(steps[0], ColumnTransformer) and hasattr(X, "columns"):
+        X = pd.concat(columns_of(X), axis=1)
+        inputs = [X[[name]].to_numpy() for name in X]
+    else:
+        X = dense(X)
+        X = X if X.dtype == np.float32 or X.dtype.kind in "OU" else X.astype(float)
+        inputs = [X]
+    convert = import_extra("skl2onnx", "onnx").to_onnx
+    return convert(make_pipeline(*steps), X[:1], "weaksk", target_opset=OPSET), inputs
