@@ -16,4 +16,4 @@ def _encoder(encoder: TableEncoder) -> None:
 def _boosting(model: WeakBoostingClassifier) -> None:
     upgrade_2.dispatch(WeakClassifier)(model)
     if hasattr(model, "model_"):
-        vars(model)["kinds_"] = {}
+        model.__dict__["kinds_"] = {}

@@ -53,7 +53,7 @@ class Graph:
         """Return ONNX's number for a NumPy type."""
         return self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
-    def describe(self, name: str, dtype: Any, *shape: int) -> Any:
+    def describe(self, name: str, dtype: Any, *shape: int | None) -> Any:
         """Describe an input or output that has any number of rows."""
         describe = self.onnx.helper.make_tensor_value_info
         return describe(name, self.code(dtype), [None, *shape])

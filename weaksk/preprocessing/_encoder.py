@@ -23,7 +23,7 @@ _LIKE_IDS = (
 
 
 # It takes no part in set_output, as its result may be sparse and is used as an array.
-class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn a table with categories, dates, text and gaps into numbers.
 
     It is the first step of each pipeline in ``WeakAutoClassifier.estimators_``. A date
