@@ -197,7 +197,15 @@ def test_classes_keep_their_own_spelling_of_a_path():
     assert held("a>e", path=">", classes=classes) == classes[2:]
 
 
+def test_two_bounds_in_a_list_are_not_read_as_either_one():
+    with pytest.raises(ValueError, match="two bounds"):
+        candidate_matrix([">=2, <=4"], order=GRADES, sep=",")
+    assert held("<2, >4", order=GRADES, sep=",") == [1, 5]
+
+
 def test_paths_that_may_be_misread_are_warned_of():
+    with pytest.warns(UserWarning, match="'animal/unknown' .* missing label"):
+        candidate_matrix([*TREE, "animal/unknown"], path="/")
     with pytest.warns(UserWarning, match="'animal/bird' .* path="):
         candidate_matrix([*TREE, "animal/bird"])
     with pytest.warns(UserWarning, match="'owl' .* cut from 'animal/bird/owl'"):

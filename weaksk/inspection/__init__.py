@@ -3,6 +3,7 @@
 from weaksk._utils._saved import publish as _publish
 from weaksk.inspection._audit import LabelAudit, audit_labels
 from weaksk.inspection._cooccurrence import CooccurrenceDisplay
+from weaksk.inspection._level import predict_level
 from weaksk.inspection._plan import plan_checks
 from weaksk.inspection._reliability import ReliabilityDisplay
 from weaksk.inspection._review import review_labels
@@ -15,6 +16,7 @@ __all__ = [
     "ReliabilityDisplay",
     "audit_labels",
     "plan_checks",
+    "predict_level",
     "review_labels",
 ]
 _publish(globals())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pandas.api.types import is_list_like
 
 from weaksk.labels._names import clean_name
-from weaksk.labels._parents import check_path, split_path
+from weaksk.labels._parents import split_path
 from weaksk.labels._saved_lists import chosen_names, read_saved_list
 from weaksk.labels._scale import Scale
 from weaksk.labels._spans import BETWEEN
@@ -36,10 +36,7 @@ class CellReader:
         self.negation = _negation_pattern(negation, self.separators)
         self.known = known | markers
         self.markers, self.scale, self.path = markers, scale, path
-        check_path(path)
-        self.spelling = {}
-        if path is not None:
-            self.spelling = {tuple(split_path(name, path)): name for name in known}
+        self.spelling = {tuple(split_path(name, path)): name for name in known if path}
         for each in self.separators:
             if (path and each in path) or (scale and BETWEEN.fullmatch(each)):
                 raise ValueError(
@@ -94,6 +91,12 @@ class CellReader:
             elif self.scale and name not in self.known:
                 names = self.scale.read(name)
             terms += [Term(each, prefix is not None, maybe_several) for each in names]
+        named = [term.name for term in terms if not term.excluded]
+        if self.scale and len(named) > len(set(named)) >= len(self.scale.names):
+            raise ValueError(
+                f"{parts!r} overlap, and together allow every class. Write two bounds "
+                "as one range, as in '2-4'."
+            )
         return terms
 
     def _whole_path(self, name: str, raw: Any) -> str:

@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ DATE = re.compile(
 _CONFIDENCE = re.compile(r"(.*?[^\W\d])([ :=,(\[]+)(?:[01]?[.,]\d+|\d+ ?%)[)\]]?")
 _USE_ORDER = "give candidate_matrix or vote_table the classes, low to high, as order="
 _LONGEST = 40  # Words. Longer text is prose, and the search for names in it is cubic.
+_MOST_SHOWN = 8  # Names in one warning: about what fits on a screen.
 
 
 def warn_of_odd_names(
@@ -39,27 +40,31 @@ def warn_of_odd_names(
     role: str = "class",
     more: Mapping[Any, str] | None = None,
     stated: Collection[str] = (),
+    on_paths: Collection[str] = (),
 ) -> None:
     """Warn of names that mark a gap, repeat another, or are made of others.
 
     ``counts`` has each name's number of uses, and ``more`` the caller's own findings.
-    Names that the user has ``stated`` are beyond doubt.
+    Names that the user has ``stated`` are beyond doubt. ``on_paths`` are the inner
+    nodes of a taxonomy, of which other names are rightly made.
     """
     uses = {str(name): int(count) for name, count in counts.items()}
     names = sorted(uses, key=lambda name: (name not in stated, -uses[name]))
     reasons: dict[str, str] = {}
-    given = ((str(name), reason) for name, reason in (more or {}).items())
-    checks = [_gaps, _repeats, _lists]
-    if role == "class":
-        checks = [_gaps, _ranges, _confidences, _repeats, _lists, _paths]
-    for name, reason in chain(*(check(names) for check in checks), given):
+    given = [(str(name), reason) for name, reason in (more or {}).items()]
+    checks = [_gaps(names), _repeats(names)]
+    if role == "class" and not on_paths:
+        checks += [_ranges(names), _confidences(names)]
+        given += _paths(names)
+    checks.append(_lists([name for name in names if name not in on_paths]))
+    for name, reason in chain(*checks, given):
         if name not in stated:
             reasons.setdefault(name, reason)
     if not reasons:
         return
     shown = [
         f"{name[:80]!r} ({uses[name]} time{'s' * (uses[name] != 1)}) {reason}"
-        for name, reason in list(reasons.items())[:8]
+        for name, reason in list(reasons.items())[:_MOST_SHOWN]
     ]
     if len(reasons) > len(shown):
         shown.append(f"so with {len(reasons) - len(shown)} more")
@@ -74,18 +79,22 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
+def marks_gap(name: str) -> bool:
+    """Whether a name is one of the usual marks of a missing label."""
+    return bool(_MISSING.fullmatch(fold(name)))
+
+
 def _gaps(names: list[str]) -> Iterator[tuple[str, str]]:
     for name in names:
-        if _MISSING.fullmatch(fold(name)) or (
-            name in ("-1", "-1.0") and len(names) > 2
-        ):
+        if marks_gap(name) or (name in ("-1", "-1.0") and len(names) > 2):
             yield name, "usually marks a missing label"
 
 
 def range_hint(unknown: Iterable[str], classes: Iterable[str]) -> str:
     """Return a sentence for an error, if an unknown name is a range of the classes."""
-    odd = dict(_ranges([*unknown, *classes]))
-    return "".join(f" {name!r} {odd[name]}." for name in list(odd)[:1])
+    names = list(islice(unknown, _MOST_SHOWN))
+    odd = dict(_ranges([*names, *classes]))
+    return next((f" {name!r} {odd[name]}." for name in names if name in odd), "")
 
 
 def _ranges(names: list[str]) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
+from weaksk._utils import name_some
 from weaksk.labels._names import clean_name
 
 
@@ -14,12 +15,6 @@ def choose_parents(parents: Any, groups: Any) -> Any:
     if parents is not None and groups is not None:
         raise ValueError("groups is another name for parents. Pass only parents=.")
     return groups if parents is None else parents
-
-
-def check_path(path: Any) -> None:
-    """Refuse what cannot separate the levels of a taxonomy."""
-    if path is not None and not (isinstance(path, str) and path.strip()):
-        raise ValueError(f"path must be a separator such as '/', got {path!r}.")
 
 
 def split_path(name: str, path: str) -> list[str]:
@@ -33,22 +28,29 @@ def split_path(name: str, path: str) -> list[str]:
     return parts
 
 
-def parents_in_paths(names: Iterable[str], path: str) -> dict[str, set[str]]:
-    """Map each path that others continue to the names below it.
+def parents_in_paths(names: Iterable[str], path: Any) -> dict[str, set[str]]:
+    """Map each path that others continue to its children.
 
     >>> parents_in_paths(["animal/bird/owl"], "/")
-    {'animal': {'animal/bird/owl'}, 'animal/bird': {'animal/bird/owl'}}
+    {'animal/bird': {'animal/bird/owl'}, 'animal': {'animal/bird'}}
     """
-    below: dict[str, set[str]] = {}
+    if path is None:
+        return {}
+    if not isinstance(path, str) or not path.strip():
+        raise ValueError(f"path must be a separator such as '/', got {path!r}.")
+    children: dict[str, set[str]] = {}
     for name in names:
         parts = split_path(name, path)
-        for depth in range(1, len(parts)):
-            below.setdefault(path.join(parts[:depth]), set()).add(name)
-    return below
+        for depth in range(len(parts) - 1, 0, -1):
+            children.setdefault(parent := path.join(parts[:depth]), set()).add(name)
+            name = parent
+    return children
 
 
 def expand_parents(*trees: Any) -> dict[str, set[str]]:
     """Map each parent, at any depth of any of the trees, to the classes under it.
+
+    A parent comes after those that it holds.
 
     >>> leaves = expand_parents({"animal": ["bird", "cat"], "bird": ["owl"]})
     >>> sorted(leaves["animal"])
@@ -75,6 +77,28 @@ def expand_parents(*trees: Any) -> dict[str, set[str]]:
             raise ValueError(f"The group {name!r} is empty. List its members.")
         leaves[name] = set().union(*(leaves.get(c, {c}) for c in children[name]))
     return leaves
+
+
+def check_roles(
+    below: dict[str, set[str]], classes: set[str] | None, markers: set[str]
+) -> None:
+    """Refuse parameters that give one name two meanings, or none."""
+    members, listed = set().union(*below.values()), classes or set()
+    if both := listed & below.keys():
+        raise ValueError(
+            f"{name_some(sorted(both))} is both a class and a group. Remove it from "
+            "classes, or rename the group."
+        )
+    if both := markers & (listed | members | below.keys()):
+        raise ValueError(
+            f"{name_some(sorted(both))} is both unlabeled and a class or group. "
+            "Remove it from one of them."
+        )
+    if classes is not None and (outside := members - classes):
+        raise ValueError(
+            f"parents has members that are not in classes: {name_some(sorted(outside))}"
+            ". Add them to classes, or remove them from parents."
+        )
 
 
 def _collect(members: Any, children: dict[str, set[str]]) -> set[str]:

@@ -68,8 +68,8 @@ class Scale:
                 + (
                     "A spreadsheet turns '2-4' into a date: keep the column as text."
                     if DATE.fullmatch(text)
-                    else "Correct it, or add it to order, or to classes as well if "
-                    "it has no place in the order."
+                    else "Correct it, mark it as missing, or add it to order; a class "
+                    "without a place in the order goes in classes=."
                 )
             )
         if len(readings) > 1:

@@ -13,8 +13,13 @@ from weaksk._utils import Array, name_some
 from weaksk._utils._limits import check_classes, warn_if_ids
 from weaksk.labels._cells import CellReader, Term
 from weaksk.labels._names import clean_markers, clean_name, encode_names
-from weaksk.labels._odd_names import fold, warn_of_odd_names
-from weaksk.labels._parents import choose_parents, expand_parents, parents_in_paths
+from weaksk.labels._odd_names import fold, marks_gap, warn_of_odd_names
+from weaksk.labels._parents import (
+    check_roles,
+    choose_parents,
+    expand_parents,
+    parents_in_paths,
+)
 from weaksk.labels._scale import Scale
 from weaksk.labels._spans import as_number
 
@@ -51,15 +56,19 @@ def read_sets(
         raise ValueError(
             "order cannot go with path, and classes, if given, must hold all of order."
         )
-    leaves = expand_parents(choose_parents(parents, groups))
+    parents = choose_parents(parents, groups)
+    leaves = expand_parents(parents)
     stated = set(leaves).union(*leaves.values())
+    paths = parents_in_paths(listed | stated, path)
     reader = CellReader(sep, negation, {*listed, *stated, *whole}, markers, scale, path)
     terms = _read_cells(cells, reader, rows_of)
-    if path is not None:
-        found = listed or {term.name for each in terms for term in each}
-        leaves = expand_parents(leaves, parents_in_paths(found | stated, path))
+    if classes is None:
+        paths = parents_in_paths(
+            {t.name for each in terms for t in each} | stated, path
+        )
+    leaves = expand_parents(parents, paths)
     members = stated - set(leaves)
-    _check_roles(listed, set(leaves), members, markers, closed=classes is not None)
+    check_roles(leaves, None if classes is None else listed, markers)
 
     # Group members belong to no cell, but are classes even if no row names them.
     named = [(cell, term.name) for cell, each in enumerate(terms) for term in each]
@@ -85,12 +94,15 @@ def read_sets(
             end = name.rpartition(path)[2] if path else name
             if end != name and end in uses and end not in leaves:
                 doubts[end] = f"looks cut from {name!r}"
+            elif end != name and marks_gap(end):
+                doubts[name] = "ends in what usually marks a missing label"
         warn_of_odd_names(
             uses,
             f"Correct it, or pass sep=, negation= or {missing_name}=. If it is a "
             "class, list all the classes in classes=.",
             more=doubts,
             stated=stated | set(leaves),
+            on_paths=paths,
         )
     return _fill_table(terms, names, leaves, rows_of), names
 
@@ -119,31 +131,6 @@ def _cut_short(terms: list[list[Term]], names: set[str]) -> dict[str, str]:
             if is_other and term.maybe_several and term.name not in alone:
                 found[term.name] = f"looks cut from {whole!r}"
     return found
-
-
-def _check_roles(
-    classes: set[str],
-    parents: set[str],
-    members: set[str],
-    markers: set[str],
-    closed: bool,
-) -> None:
-    """Refuse parameters that give one name two meanings, or none."""
-    if both := classes & parents:
-        raise ValueError(
-            f"{name_some(sorted(both))} is both a class and a group. Remove it from "
-            "classes, or rename the group."
-        )
-    if both := markers & (classes | members | parents):
-        raise ValueError(
-            f"{name_some(sorted(both))} is both unlabeled and a class or group. "
-            "Remove it from one of them."
-        )
-    if closed and (outside := members - classes):
-        raise ValueError(
-            f"parents has members that are not in classes: {name_some(sorted(outside))}"
-            ". Add them to classes, or remove them from parents."
-        )
 
 
 def _read_cells(

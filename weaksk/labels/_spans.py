@@ -42,8 +42,8 @@ def find_spans(text: str) -> Iterator[Span]:
         yield Span(match[1], match[2])
     for pattern, is_low, holds in _BOUNDS:
         if match := re.fullmatch(pattern, text, re.IGNORECASE):
-            ends = (match[1], None) if is_low else (None, match[1])
-            yield Span(*ends, holds, holds)
+            low, high = (match[1], None) if is_low else (None, match[1])
+            yield Span(low, high, holds, holds)
     text = re.sub("(?i)^from ", "", text)
     for match in BETWEEN.finditer(text, 1):
         yield Span(text[: match.start()], text[match.end() :])

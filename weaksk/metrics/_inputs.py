@@ -1,6 +1,6 @@
 """Bring labels, predictions and weights into line for a metric."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -44,18 +44,26 @@ def read_proba(
     y: Any, y_proba: Any, mixing: MixingModel, classes: Any
 ) -> tuple[Labels, Array]:
     """Read labels, and probabilities whose columns follow the sorted classes."""
+    if isinstance(y_proba, Mapping):
+        raise ValueError("y_proba is a mapping. For several, use compare_checked.")
+    labels = mixing.read(y, _classes_of(mixing, classes))
+    proba = check_proba(y_proba, labels.classes, "If y lacks a class, give classes=.")
+    check_alignment(y_proba, y, len(proba))
+    return labels, proba
+
+
+def check_proba(y_proba: Any, classes: Any, remedy: str) -> Array:
+    """Return probabilities, with any named columns in the order of ``classes``."""
     proba = check_array(
         y_proba, dtype=np.float64, ensure_2d=False, input_name="y_proba"
     )
-    check_alignment(y_proba, y, len(proba))
-    labels = mixing.read(y, _classes_of(mixing, classes))
-    if proba.shape[1:] != labels.classes.shape:
+    if proba.shape[1:] != (len(classes),):
         raise ValueError(
-            f"y_proba has shape {proba.shape}, but y has {len(labels.classes)} classes."
-            " Pass the whole output of predict_proba, and classes= if y lacks a class."
+            f"y_proba has shape {proba.shape}, but the problem has {len(classes)} "
+            f"classes. Pass the whole output of predict_proba. {remedy}"
         )
     columns = column_names(y_proba) if hasattr(y_proba, "columns") else []
-    names, wanted = (pd.Index(map(str, each)) for each in (columns, labels.classes))
+    names, wanted = (pd.Index(map(str, each)) for each in (columns, classes))
     if set(names) == set(wanted):
         proba = proba[:, names.get_indexer(wanted)]
     if proba.min() < 0 or not np.allclose(proba.sum(axis=1), 1, atol=1e-3):
@@ -63,7 +71,7 @@ def read_proba(
             "y_proba must hold probabilities: non-negative rows that sum to 1. Pass "
             "the output of predict_proba."
         )
-    return labels, proba
+    return proba
 
 
 def _classes_of(mixing: MixingModel, classes: Any) -> Any:
