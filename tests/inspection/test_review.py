@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -75,3 +76,13 @@ def test_fitted_search_names_and_an_index_with_repeats():
 def test_needs_probabilities():
     with pytest.raises(ValueError, match="needs predict_proba"):
         review_labels(WeakLinearClassifier(loss="ova_hinge"), X, Z)
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_a_frozen_model_reviews_as_it_was_fitted(is_searched):
+    model = WeakLogisticRegression(mixing=NoisyLabels(rate=0.1))
+    outer = GridSearchCV(model, {}, cv=KFold(2)) if is_searched else model
+    outer.fit(X[100:], noisy[100:])
+    review = review_labels(FrozenEstimator(outer), X[:100], noisy[:100]).sort_index()
+    assert_array_equal(review["predicted"], outer.predict(X[:100]))
+    assert review["probably_outside"][:6].sum() >= 5

@@ -5,7 +5,9 @@ import pickle
 import numpy as np
 import pytest
 import sklearn
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
+from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import f1_score
 from sklearn.model_selection import (
@@ -108,3 +110,10 @@ def test_unbiased_accuracy_takes_labels_that_follow_its_model(seed):
     y = np.arange(1000) % 6
     estimate = unbiased_accuracy(Independent(beta=0.3).sample(y, 6, seed), y).estimate
     assert estimate == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("wrap", [CalibratedClassifierCV, BaggingClassifier])
+def test_the_mixing_is_found_inside_a_wrapper(wrap):
+    model = wrap(WeakLogisticRegression(mixing=NOISE)).fit(X[:600], NOISY[:600])
+    found, stated = (get_scorer("balanced_accuracy", each) for each in (None, NOISE))
+    assert found(model, X, NOISY) == pytest.approx(stated(model, X, NOISY))

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
@@ -76,3 +78,24 @@ def test_bad_arguments():
         )
     with pytest.raises(ValueError, match="method must be"):
         cross_val_predict(WeakLogisticRegression(), X, Z, method="fit")
+
+
+@pytest.mark.parametrize("layout", ["alone", "around a pipeline", "in a pipeline"])
+def test_a_frozen_model_predicts_as_fitted_and_is_left_alone(layout):
+    model = WeakLogisticRegression().fit(X, y)
+    frozen = {
+        "alone": FrozenEstimator(model),
+        "around a pipeline": FrozenEstimator(make_pipeline(model)),
+        "in a pipeline": make_pipeline(FrozenEstimator(model)),
+    }[layout]
+    rows = y > 0
+    found = cross_val_predict(frozen, X[rows], y[rows], method="predict_proba")
+    assert_allclose(found, model.predict_proba(X[rows]))
+    assert model.classes is None
+
+
+def test_bagging_renumbers_named_classes():
+    names, cv = np.array(["ash", "elm", "oak"])[y], KFold(2)
+    model = BaggingClassifier(WeakLogisticRegression(), 2, random_state=0)
+    expected = sklearn.model_selection.cross_val_predict(model, X, names, cv=cv)
+    assert_array_equal(cross_val_predict(model, X, names, cv=cv), expected)

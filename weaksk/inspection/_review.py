@@ -25,6 +25,7 @@ def review_labels(
     y: Any,
     *,
     groups: Any = None,
+    checked: Any = None,
     cv: Any = 10,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -36,7 +37,8 @@ def review_labels(
     ----------
     estimator : estimator
         A weak-label estimator with ``predict_proba``, or a pipeline or search that
-        ends in one. It is cloned. Of a fitted search, the best estimator is used.
+        ends in one. It is cloned, unless it is a
+        :class:`~sklearn.frozen.FrozenEstimator`. Of a fitted search, the best is used.
     X : array-like of shape (n_rows, ...)
         The features.
     y : array-like of shape (n_rows,) or (n_rows, n_classes)
@@ -44,6 +46,9 @@ def review_labels(
     groups : array-like of shape (n_rows,), default=None
         Each row's group. A number of folds keeps the groups whole, and so do the
         estimator's inner folds, if there are enough groups.
+    checked : array-like of shape (n_rows,), default=None
+        An expert's answers, as for ``fit``. Each fold is fitted with those of its own
+        training rows, so no row's prediction has seen its answer.
     cv : int, splitter or iterable of splits, default=10
         As in :func:`~weaksk.model_selection.cross_val_predict`.
     n_jobs : int, default=None
@@ -86,7 +91,7 @@ def review_labels(
       candidates predicted  probably_outside
     9     (b, c)         a              True
     """
-    estimator = getattr(estimator, "best_estimator_", estimator)
+    estimator = vars(estimator).get("best_estimator_", estimator)
     if not hasattr(estimator, "predict_proba"):
         raise ValueError(
             "review_labels needs predict_proba, which this estimator lacks. Use "
@@ -95,7 +100,8 @@ def review_labels(
     labels = read_for(estimator, X, y)
     options = {"n_jobs": n_jobs, "verbose": verbose, "params": params or {}}
     parts = []
-    for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
+    folds = fit_folds(estimator, X, y, labels, cv, groups, checked, options)
+    for fitted, X_test, test in folds:
         proba = widen(fitted.predict_proba(X_test), fitted.classes_, labels.classes)
         mixing = as_mixing(getattr(innermost(fitted), "mixing_", None))
         named = getattr(innermost(fitted), "class_support_", np.ones(proba.shape[1]))
@@ -117,7 +123,7 @@ def _review_fold(
     posterior = compute_posterior(log_prior, likelihood)
     doubt = _DOUBT * np.minimum((inside * usage).max(axis=1, keepdims=True), 1)
     trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
-    belief = compute_posterior(
+    doubting = compute_posterior(
         log_prior, np.where(trusts_label & ~inside, doubt, likelihood)
     )
     best = np.where(inside, posterior, -1).argmax(axis=1)
@@ -127,8 +133,8 @@ def _review_fold(
             "best_candidate": labels.classes[best],
             "probability": pick(posterior, best),
             "predicted": labels.classes[proba.argmax(axis=1)],
-            "outside_probability": np.minimum((belief * ~inside).sum(axis=1), 1),
-            "confidence": pick(belief, best),
+            "outside_probability": np.minimum((doubting * ~inside).sum(axis=1), 1),
+            "confidence": pick(doubting, best),
         }
     )
 

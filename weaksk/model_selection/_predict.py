@@ -8,21 +8,42 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone
+from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv, cross_validate
+from sklearn.multiclass import (
+    OneVsOneClassifier,
+    OneVsRestClassifier,
+    OutputCodeClassifier,
+)
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, count_rows
 from weaksk.labels._alignment import check_alignment
+from weaksk.labels._checked import read_checked
 from weaksk.labels._read import Labels
 from weaksk.mixing._unstated import as_mixing
 from weaksk.model_selection._splitters import (
     WeakStratifiedGroupKFold,
     WeakStratifiedKFold,
 )
-from weaksk.model_selection._wrapped import group_keys, innermost, widen
+from weaksk.model_selection._wrapped import (
+    fit_keys,
+    innermost,
+    is_frozen,
+    layers,
+    widen,
+)
 
 _METHODS = ("predict", "predict_proba", "decision_function")
+# These hand their estimators other classes than those of y.
+_RENUMBERING = (
+    BaggingClassifier,
+    OneVsOneClassifier,
+    OneVsRestClassifier,
+    OutputCodeClassifier,
+)
 
 
 def cross_val_predict(
@@ -31,6 +52,7 @@ def cross_val_predict(
     y: Any,
     *,
     groups: Any = None,
+    checked: Any = None,
     cv: Any = None,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -46,7 +68,8 @@ def cross_val_predict(
     Parameters
     ----------
     estimator : estimator
-        A weak-label estimator, or a pipeline or search that ends in one.
+        A weak-label estimator, or a pipeline or search that ends in one. A
+        :class:`~sklearn.frozen.FrozenEstimator` predicts as it was fitted.
     X : array-like of shape (n_rows, ...)
         The features.
     y : array-like of shape (n_rows,) or (n_rows, n_classes)
@@ -54,6 +77,9 @@ def cross_val_predict(
     groups : array-like of shape (n_rows,), default=None
         Each row's group. A number of folds keeps the groups whole, and so do the
         estimator's inner folds, if there are enough groups.
+    checked : array-like of shape (n_rows,), default=None
+        An expert's answers, as for ``fit``. Each fold is fitted with those of its own
+        training rows, so no row's prediction has seen its answer.
     cv : int, splitter or iterable of splits, default=None
         Each row must be tested once. An integer, or None for 5, is the number of
         folds of a :class:`WeakStratifiedKFold`, or of its form for groups.
@@ -87,7 +113,8 @@ def cross_val_predict(
     labels = read_for(estimator, X, y)
     options = {"n_jobs": n_jobs, "verbose": verbose, "params": params or {}}
     outputs, tests = [], []
-    for fitted, X_test, test in fit_folds(estimator, X, y, labels, cv, groups, options):
+    folds = fit_folds(estimator, X, y, labels, cv, groups, checked, options)
+    for fitted, X_test, test in folds:
         output = getattr(fitted, method)(X_test)
         if method == "predict_proba":
             output = widen(output, fitted.classes_, labels.classes)
@@ -105,6 +132,8 @@ def read_for(estimator: Any, X: Any, y: Any) -> Labels:
     """Read ``y`` as the estimator's ``fit`` will."""
     check_alignment(X, y, count_rows(X))
     inner = innermost(estimator)
+    if is_frozen(estimator) and hasattr(inner, "mixing_"):
+        return as_mixing(inner.mixing_).read(y, inner.classes_in_)
     mixing = as_mixing(getattr(inner, "mixing", None))
     return mixing.read(y, getattr(inner, "classes", None))
 
@@ -116,14 +145,27 @@ def fit_folds(
     labels: Labels,
     cv: Any,
     groups: Any,
+    checked: Any,
     options: dict[str, Any],
 ) -> Iterator[tuple[Any, Any, Array]]:
     """Yield each fold's fitted estimator, held-out features and their positions."""
-    estimator = clone(estimator)
+    estimator, params = clone(estimator), options["params"]
     inner = innermost(estimator)
-    if hasattr(inner, "mixing"):
+    if checked is not None:
+        if not (keys := fit_keys(estimator, "checked")):
+            raise ValueError(
+                "No step of this estimator is known to take checked. Leave it out, or "
+                "pass it in params= under the name that its fit expects."
+            )
+        answers = read_checked(checked, y, labels.classes)
+        column = np.array([*labels.classes.tolist(), None], dtype=object)[answers]
+        params = dict.fromkeys(keys, column) | params
+    if isinstance(estimator, FrozenEstimator):
+        yield estimator, X, np.arange(len(labels))
+        return
+    renumbers = any(isinstance(each, _RENUMBERING) for each in layers(estimator))
+    if hasattr(inner, "mixing") and not renumbers and not is_frozen(estimator):
         inner.set_params(classes=labels.given_classes)
-    params = options["params"]
     if groups is None and get_config()["enable_metadata_routing"]:
         groups = params.get("groups")
     if cv is None or isinstance(cv, Integral):
@@ -144,7 +186,7 @@ def fit_folds(
         codes, inner_cv = read_groups(groups, len(labels), 1), getattr(inner, "cv", 2)
         least = min(len(np.unique(codes[train])) for train, _ in splits)
         if least >= (inner_cv if isinstance(inner_cv, Integral) else 2):
-            params = dict.fromkeys(group_keys(estimator), codes) | params
+            params = dict.fromkeys(fit_keys(estimator, "groups"), codes) | params
     results = cross_validate(
         estimator,
         X,

@@ -129,7 +129,7 @@ class WeakScorer:
     def _mixing_for(self, estimator: Any) -> MixingModel | None:
         fitted = getattr(estimator, "mixing_", None)
         if self.mixing is None and self.name in _BY_CLASS:
-            return fitted
+            return getattr(estimator, "mixing", None) if fitted is None else fitted
         if self.mixing is None:
             theirs = getattr(estimator, "mixing", None)
             return None if as_mixing(theirs).has_sets else theirs

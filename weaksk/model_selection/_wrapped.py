@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -11,35 +12,45 @@ from sklearn.utils.validation import has_fit_parameter
 from weaksk._utils import Array
 
 
+def layers(estimator: Any) -> list[Any]:
+    """List the wrappers, and last the estimator that reads ``y``, fitted if it is."""
+    if hasattr(estimator, "mixing") and not isinstance(estimator, FrozenEstimator):
+        return [estimator]
+    if isinstance(estimator, Pipeline):
+        return [estimator, *layers(estimator[-1])]
+    own = getattr(estimator, "__dict__", {})  # A frozen model lends its attributes.
+    inner = [own.get(name) for name in ("best_estimator_", "estimator_", "estimator")]
+    inner[:0] = [each.estimator for each in own.get("calibrated_classifiers_", [])]
+    inner = [each for each in inner if each is not None]
+    return [estimator, *layers(inner[0])] if inner else [estimator]
+
+
 def innermost(estimator: Any) -> Any:
     """Return the estimator that reads ``y``: the fitted one, if there is one."""
-    while not hasattr(estimator, "mixing"):
-        if isinstance(estimator, Pipeline):
-            estimator = estimator[-1]
-            continue
-        names = ("best_estimator_", "estimator_", "estimator")
-        inner = [getattr(estimator, name, None) for name in names]
-        inner = [each for each in inner if each is not None]
-        if not inner:
-            break
-        estimator = inner[0]
-    return estimator
+    return layers(estimator)[-1]
 
 
-def group_keys(estimator: Any) -> set[str]:
-    """Return the names under which ``fit`` takes groups for the steps that use them."""
+def is_frozen(estimator: Any) -> bool:
+    """Whether ``fit`` leaves the estimator that reads ``y`` as it is."""
+    return any(isinstance(each, FrozenEstimator) for each in layers(estimator))
+
+
+def fit_keys(estimator: Any, name: str) -> set[str]:
+    """Return the keys under which ``fit`` passes ``name`` to the steps that use it."""
+    if is_frozen(estimator):
+        return set()
     if get_config()["enable_metadata_routing"]:
-        return get_routing_for_object(estimator).consumes("fit", ["groups"])
+        return get_routing_for_object(estimator).consumes("fit", [name])
     if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return {f"{name}__{key}" for key in group_keys(last)}
+        step, last = estimator.steps[-1]
+        return {f"{step}__{key}" for key in fit_keys(last, name)}
     if hasattr(estimator, "mixing"):
-        return {"groups"} if has_fit_parameter(estimator, "groups") else set()
+        return {name} if has_fit_parameter(estimator, name) else set()
     if not hasattr(estimator, "refit"):
         return set()
-    # A search keeps the plain name for its splitter.
-    for_splitter = get_routing_for_object(estimator.cv).consumes("split", ["groups"])
-    return group_keys(estimator.estimator) - {"groups"} | for_splitter
+    # A search keeps the plain "groups" for its splitter.
+    for_splitter = get_routing_for_object(estimator.cv).consumes("split", [name])
+    return fit_keys(estimator.estimator, name) - {"groups"} | for_splitter
 
 
 def widen(outputs: Array, known: Array, classes: Array, fill: float = 0.0) -> Array:
