@@ -1,6 +1,7 @@
 """What a hundred checked rows buy. The true classes play the expert, and score."""
 
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from _common import (
 from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, f1_score
 from sklearn.model_selection import PredefinedSplit, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
@@ -23,41 +25,68 @@ from sklearn.preprocessing import StandardScaler
 
 from weaksk import WeakLogisticRegression
 from weaksk.inspection import plan_checks
-from weaksk.metrics import checked_accuracy, weak_confusion_matrix
+from weaksk.metrics import checked_accuracy, compare_checked, weak_confusion_matrix
 from weaksk.mixing import Annotators, Independent, NoisyLabels
 from weaksk.model_selection import cross_val_predict, get_scorer
 
-N_CHECKS, N_DRAWS, MOST_ROWS = 100, 500, 5000
+N_CHECKS, N_DRAWS, MOST_ROWS = 100, 300, 5000
 RULES, CROWDS = ("imdb", "trec", "youtube"), ("music", "mideast", "polarity")
 SCALED = make_pipeline(StandardScaler(), WeakLogisticRegression())
 
 
+def baseline(X, shares, folds):
+    """Predict out of fold from a row per candidate, weighted by its share."""
+    proba = np.zeros(shares.shape)
+    for train, test in folds.split():
+        rows, labels = np.nonzero(shares[train])
+        weight = (shares / shares.sum(axis=1, keepdims=True).clip(1))[
+            train[rows], labels
+        ]
+        model = LogisticRegression(max_iter=500).fit(X[train[rows]], labels, weight)
+        proba[np.ix_(test, model.classes_)] = model.predict_proba(X[test])
+    return proba
+
+
+@cache
 def candidate_cases(data):
+    """List a name, labels, classes, probabilities, a mixing model and the baseline."""
+    cases = []
     for name in CANDIDATE_SETS:
         X, Z, y = load_candidates(data, name)
         folds = PredefinedSplit(ten_folds(len(y)))
-        model = SCALED
+        model, scaled = SCALED, StandardScaler().fit_transform
         if name == "Italian":  # Its features are 0/1, and are left unscaled.
-            model, X, folds = WeakLogisticRegression(), sparse.csr_array(X), 3
+            model, X = WeakLogisticRegression(), sparse.csr_array(X)
+            folds, scaled = PredefinedSplit(ten_folds(len(y)) % 3), sparse.csr_array
         proba = cross_val_predict(model, X, Z, cv=folds, method="predict_proba")
+        plain = baseline(scaled(X), Z, folds)
         rows = np.random.RandomState(0).permutation(len(y))[:MOST_ROWS]
-        yield name, Z[rows], y[rows], proba[rows], None
+        cases.append((name, Z[rows], y[rows], proba[rows], None, plain[rows]))
+    return cases
 
 
+@cache
 def other_cases(data):
     kinds = [
         ((s for s in load_votes(data, "rules") if s[0] in RULES), Annotators()),
         ((s for s in load_votes(data, "crowd") if s[0] in CROWDS), Annotators()),
         (load_noisy(data), NoisyLabels()),
     ]
+    cases = []
     for sets, mixing in kinds:
         for name, X, labels, y, *_ in sets:
             rows = np.random.RandomState(0).permutation(len(y))[:MOST_ROWS]
             X, labels, y = X[rows], labels[rows], y[rows]
             classes = range(max(y.max(), labels.max()) + 1)
+            folds = PredefinedSplit(ten_folds(len(y)) % 3)
             model = WeakLogisticRegression(C=0.1, mixing=mixing, classes=classes)
-            proba = cross_val_predict(model, X, labels, cv=3, method="predict_proba")
-            yield name, labels, y, proba, model.fit(X, labels).mixing_
+            proba = cross_val_predict(
+                model, X, labels, cv=folds, method="predict_proba"
+            )
+            votes = (labels.reshape(len(y), -1, 1) == classes).sum(axis=1)
+            fitted = model.fit(X, labels).mixing_
+            cases.append((name, labels, y, proba, fitted, baseline(X, votes, folds)))
+    return cases
 
 
 def answered(labels, y, proba, seed, **options):
@@ -87,7 +116,7 @@ def draws(labels, y, proba, mixing, n_draws=N_DRAWS):
 
 def intervals(data):
     good, bad, wrong = [], [], []
-    for name, labels, y, proba, mixing in *candidate_cases(data), *other_cases(data):
+    for name, labels, y, proba, mixing, _ in *candidate_cases(data), *other_cases(data):
         good.append({"set": name} | draws(labels, y, proba, mixing))
         shuffled = np.random.RandomState(0).permutation(proba) ** 4
         shuffled /= shuffled.sum(axis=1, keepdims=True)
@@ -106,7 +135,7 @@ def recalls(data):
         return counts.diagonal() / counts.sum(axis=1).clip(1e-12)
 
     rows = []
-    for name, Z, y, proba, _ in candidate_cases(data):
+    for name, Z, y, proba, *_ in candidate_cases(data):
         true = confusion_matrix(y, proba.argmax(axis=1), labels=range(Z.shape[1]))
         tables = [None, *(answered(Z, y, proba, seed) for seed in range(20))]
         found = [recall(weak_confusion_matrix(Z, proba, checks=t)) for t in tables]
@@ -115,27 +144,38 @@ def recalls(data):
     show("The mean error of a class's recall, in points", rows, 1)
 
 
-def improve(data):
-    def fold(X, Z, y, test, seed):
-        X_test, y_test, X, Z, y = X[test], y[test], X[~test], Z[~test], y[~test]
-        proba = cross_val_predict(SCALED, X, Z, method="predict_proba")
-        ambiguous = np.flatnonzero(Z.sum(axis=1) > 1)
-        choices = {
-            "none": np.arange(0),
-            "random": np.random.RandomState(seed).choice(ambiguous, N_CHECKS, False),
-            "planned": answered(Z, y, proba, seed, goal="improve")["row"],
-        }
-        for name, rows in choices.items():
-            better = Z.copy()
-            better[rows] = np.eye(Z.shape[1])[y[rows]]
-            yield name, 100 * SCALED.fit(X, better).score(X_test, y_test)
+def paired_draws(labels, y, probas, mixing, *, planned, n_draws=N_DRAWS):
+    """Return how often the interval of the difference covers, and its mean width."""
+    first, second = (np.mean(each.argmax(axis=1) == y) for each in probas.values())
+    options, found = {"mixing": mixing, "classes": range(probas["a"].shape[1])}, []
+    for seed in range(n_draws):
+        if planned:
+            checks = answered(labels, y, probas, seed, **options)
+        else:
+            is_drawn = np.random.RandomState(seed).permutation(len(y)) < N_CHECKS
+            checks = np.where(is_drawn, y, np.nan)
+        low, high = compare_checked(labels, probas, checks, **options).iloc[1, -2:]
+        found.append([low <= second - first <= high, high - low])
+    return 100 * np.mean(found, axis=0)
 
-    rows = []
-    for name in list(CANDIDATE_SETS)[:3]:
-        X, Z, y = load_candidates(data, name)
-        runs = [dict(fold(X, Z, y, ten_folds(len(y)) == k, k)) for k in range(10)]
-        rows.append({"set": name, **pd.DataFrame(runs).mean()})
-    show("Accuracy after 100 training rows were checked, ten folds", rows, 1, mean=True)
+
+def differences(data):
+    far, near = [], []
+    for name, labels, y, proba, mixing, plain in (
+        *candidate_cases(data),
+        *other_cases(data),
+    ):
+        for rows, other in (far, plain), (near, 0.9 * proba + 0.1 * plain):
+            before, after = other.argmax(axis=1), proba.argmax(axis=1)
+            row = {"set": name, "disagree": 100 * np.mean(before != after)}
+            row["difference"] = 100 * (np.mean(after == y) - np.mean(before == y))
+            for key, planned in {"planned": True, "random": False}.items():
+                row[f"{key}: covered"], row[f"{key}: width"] = paired_draws(
+                    labels, y, {"a": other, "b": proba}, mixing, planned=planned
+                )
+            rows.append(row)
+    show("95% intervals of the lead over the baseline", far, 1)
+    show("The same over a model that is nine tenths the same", near, 1)
 
 
 def thresholds(data):
@@ -161,4 +201,4 @@ def thresholds(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, intervals, recalls, improve, thresholds)
+    run_parts(__doc__, intervals, differences, recalls, thresholds)

@@ -15,6 +15,7 @@ from weaksk import candidate_matrix
 from weaksk.inspection import plan_checks
 from weaksk.metrics import (
     checked_accuracy,
+    compare_checked,
     weak_classification_report,
     weak_confusion_matrix,
 )
@@ -114,7 +115,9 @@ def test_a_plan_survives_files_and_sorting(names):
     excel = io.BytesIO()
     checks[::-1].to_excel(excel)
     tables = pd.read_csv(io.StringIO(text + ",,,,,\n")), pl.read_csv(text.encode())
-    for table in *tables, pd.read_excel(excel):
+    text = " Row ,TRUE_CLASS" + text.removeprefix("row,true_class") + ",,,,,\n" * 2
+    as_text = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+    for table in *tables, as_text, pd.read_excel(excel):
         assert_allclose(checked_accuracy(y, P, table), expected)
 
 
@@ -131,6 +134,10 @@ CHECKS = answered(Z)
         (CHECKS.assign(row=0), "row was changed"),
         (CHECKS.drop(columns="plan"), "lacks the column 'plan'"),
         (CHECKS.assign(weight="4,5"), "decimal"),
+        (CHECKS.assign(weight=1), "weight of checks have been changed"),
+        (CHECKS.assign(weight=2 * CHECKS["weight"]), "weight of checks"),
+        (answered(Z, P[::-1]), "not one plan made for these predictions"),
+        ([None] * len(Y), "no answer"),
         (answered(Z[::-1], P[::-1]), "not one plan made for these data"),
         (answered(Z, goal="improve"), "no fair sample"),
         ([0, 1], "Pass the DataFrame"),
@@ -167,6 +174,109 @@ def test_rows_to_improve_are_doubtful_varied_and_go_back_into_y():
     assert plan_checks(Y, P, 5, goal="improve").empty
     y[checks["row"]] = candidate_matrix([1] * 12, classes=[0, 1, 2])
     assert len(plan_checks(y, proba, 90, goal="improve")) == 73
+
+
+def as_column(rows):
+    return np.where(np.isin(np.arange(len(Y)), rows), Y, np.nan)
+
+
+def at_random(seed, among=None, n=100):
+    rows = len(Y) if among is None else np.flatnonzero(among)
+    return as_column(np.random.default_rng(seed).choice(rows, n, replace=False))
+
+
+@pytest.mark.parametrize("among", [None, Z.sum(axis=1) > 1], ids=["all", "ambiguous"])
+def test_a_column_of_random_answers_covers(among):
+    found = [checked_accuracy(Z, P, at_random(seed, among)) for seed in range(80)]
+    estimate, low, high = np.transpose(found)
+    assert np.mean((low <= ACCURACY) & (high >= ACCURACY)) >= 0.9
+    assert np.mean(high - low) < 0.14
+    assert estimate.mean() == pytest.approx(ACCURACY, abs=0.01)
+    assert_allclose(checked_accuracy(Z, P, Y), ACCURACY)
+
+
+def test_answers_that_are_no_fair_sample_or_went_into_the_labels_are_refused():
+    doubtful = as_column(plan_checks(Z, P, 100, goal="improve")["row"])
+    column = at_random(0)
+    is_checked = ~np.isnan(column)[:, None]
+    votes = pd.DataFrame({"a": NOISY, "b": np.roll(NOISY, 1), "expert": -1})
+    later = votes.assign(expert=np.nan_to_num(column, nan=-1).astype(int))
+    for y, proba, checks, mixing in [
+        (Z, P, doubtful, None),
+        (np.where(is_checked, np.eye(4)[Y], Z), P, column, None),
+        (Z, np.where(is_checked, np.eye(4)[Y], P), column, None),
+        (later, P, column, Annotators(trusted="expert")),
+    ]:
+        with pytest.raises(ValueError, match="not drawn at random.*trusted"):
+            checked_accuracy(y, proba, checks, mixing=mixing)
+    checks = answered(votes, mixing=Annotators())
+    with pytest.raises(ValueError, match="without the answers in y"):
+        checked_accuracy(later, P, checks, mixing=Annotators(trusted="expert"))
+
+
+def test_the_sheet_of_an_earlier_release_is_still_read():
+    old = CHECKS.assign(plan="n100-b36b4106")
+    assert checked_accuracy(Z, P, old) == checked_accuracy(Z, P, CHECKS)
+
+
+def rival(share):
+    """Return a model that guesses on a share of the rows, and is P on the others."""
+    guesses = np.random.default_rng(1).random((len(Y), 1)) < share
+    return np.where(guesses, P[::-1], P)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.4])
+@pytest.mark.parametrize("planned", [True, False])
+def test_the_interval_of_a_difference_covers(share, planned):
+    probas = {"old": rival(share), "new": P}
+    lead, found = ACCURACY - np.mean(probas["old"].argmax(axis=1) == Y), []
+    for seed in range(50):
+        checks = answered(Z, probas, random_state=seed) if planned else at_random(seed)
+        table = compare_checked(Z, probas, checks)
+        found.append(table.loc["new", "difference":])
+    estimate, low, high = np.transpose(found)
+    assert np.mean((low <= lead) & (high >= lead)) >= 0.9
+    assert np.mean(high - low) < (0.08 if planned else 0.13)
+    assert estimate.mean() == pytest.approx(lead, abs=0.01)
+
+
+def test_a_comparison_is_consistent_and_exact_on_all_rows():
+    probas = {"old": rival(0.4), "new": P, "same": rival(0.4) ** 2}
+    probas["same"] /= probas["same"].sum(axis=1, keepdims=True)
+    table = compare_checked(Z, probas, answered(Z, probas))
+    assert list(table.index) == list(probas)
+    assert_allclose(table["accuracy"] - table["accuracy"]["old"], table["difference"])
+    assert not table.loc[["old", "same"], "difference":].to_numpy().any()
+    true = np.array([np.mean(each.argmax(axis=1) == Y) for each in probas.values()])
+    expected = np.repeat(np.c_[true, true - true[0]], 3, axis=1)
+    for checks in Y, answered(Z, probas, n=len(Y)):
+        assert_allclose(compare_checked(Z, probas, checks), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 100, 1400])
+def test_a_plan_for_several_models_favours_their_disagreements(n):
+    probas = {"old": rival(0.2), "new": P}
+    checks = answered(Z, probas, n)
+    differs = probas["old"].argmax(axis=1) != P.argmax(axis=1)
+    assert checks["row"].nunique() == n
+    assert differs[checks["row"]].sum() >= min(n // 2, 50)
+    _, low, high = checked_accuracy(Z, P, checks)
+    assert low <= ACCURACY <= high
+
+
+def test_models_that_the_plan_has_not_seen():
+    probas = {"old": rival(0.4), "new": P}
+    checks = answered(Z, {"old": probas["old"]})
+    with pytest.warns(UserWarning, match="fitted to the answers"):
+        compare_checked(Z, probas, checks)
+    table = compare_checked(Z, probas, checks, out_of_fold=True)
+    assert table["low"]["new"] < ACCURACY < table["high"]["new"]
+    with pytest.raises(ValueError, match="give plan_checks a mapping"):
+        compare_checked(Z, probas, CHECKS, out_of_fold=True)
+    with pytest.raises(ValueError, match="Map each model's name"):
+        compare_checked(Z, P, checks)
+    with pytest.raises(ValueError, match="use compare_checked"):
+        checked_accuracy(Z, probas, checks)
 
 
 def test_on_clean_labels_all_equals_scikit_learn():

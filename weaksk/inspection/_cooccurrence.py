@@ -10,9 +10,16 @@ from weaksk.inspection._sets import count_sets
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import as_mixing
 
-_MAX_TICKS = 40
-_MAX_ANNOTATED = 10
-_MAX_NAME_LENGTH = 24
+# What stays legible on a figure seven inches wide.
+_MAX_TICKS, _MAX_ANNOTATED, _MAX_NAME_LENGTH = 40, 10, 24
+
+
+def shorten(names: Any) -> list[str]:
+    """Cut names to a length that leaves room for the plot."""
+    return [
+        name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 1] + "…"
+        for name in map(str, names)
+    ]
 
 
 class CooccurrenceDisplay:
@@ -119,12 +126,7 @@ class CooccurrenceDisplay:
     def _name_axes(self) -> None:
         classes = self.cooccurrence.index
         ticks = np.arange(0, len(classes), -(-len(classes) // _MAX_TICKS))
-        names = [
-            name
-            if len(name) <= _MAX_NAME_LENGTH
-            else name[: _MAX_NAME_LENGTH - 1] + "…"
-            for name in map(str, classes[ticks])
-        ]
+        names = shorten(classes[ticks])
         style = {"parse_math": False, "fontsize": "small" if len(ticks) > 20 else None}
         upright = max(map(len, names)) * len(names) > 40
         self.ax_.set_xticks(ticks, names, rotation=90 * upright, **style)

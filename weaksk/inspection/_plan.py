@@ -1,6 +1,7 @@
 """Which rows an expert should check."""
 
 import json
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,18 +10,17 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from weaksk._utils import Array
-from weaksk.metrics._beliefs import Beliefs, read_beliefs
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import pick
+from weaksk.metrics._posteriors import Posteriors, list_models, read_posteriors
 from weaksk.metrics._sheet import write_sheet
 from weaksk.mixing._base import MixingModel
 
 # Fewer checks a stratum make its variance too uncertain; more blur the strata.
 _PER_STRATUM = 4
 # Posteriors are often too sure, so this much of them is replaced by a coin's toss.
+# Ignoring them altogether widened the benchmark's intervals by up to 6%.
 _DISTRUST = 0.3
-# Within these bands of posteriors, the predicted class tells more than the posterior.
-_BANDS = 0.6, 0.95
 
 
 @metric_docs
@@ -42,7 +42,12 @@ def plan_checks(
     Parameters
     ----------
     {y}
-    {y_proba}
+    y_proba : array-like of shape (n_rows, n_classes), or dict
+        Predicted probabilities, whose columns follow the sorted classes unless they
+        are named. Or a mapping from models' names to such, for
+        :func:`~weaksk.metrics.compare_checked`: half of the checks or more then go to
+        the rows on which the models disagree, and since any ambiguous row may be
+        drawn, the answers can judge later models too.
     n : int
         The number of rows to check.
     goal : {"estimate", "improve"}, default="estimate"
@@ -87,28 +92,43 @@ def plan_checks(
     """
     if goal not in ("estimate", "improve"):
         raise ValueError(f'goal must be "estimate" or "improve"; got {goal!r}.')
-    beliefs = read_beliefs(y, y_proba, mixing, classes)
-    n_rows = len(beliefs.proba)
+    is_mapping = isinstance(y_proba, Mapping)
+    probas = list_models(y_proba) if is_mapping else [y_proba]
+    posteriors = read_posteriors(y, probas, mixing, classes)
+    n_rows = len(posteriors.proba)
     if not isinstance(n, Integral) or not 1 <= n <= n_rows:
         raise ValueError(
             f"n must be a whole number from 1 to {n_rows}, the number of rows; got "
             f"{n!r}."
         )
-    plan = _to_estimate if goal == "estimate" else _to_improve
-    return plan(beliefs, int(n), check_random_state(random_state))
+    rng = check_random_state(random_state)
+    if goal == "improve":
+        return _to_improve(posteriors, int(n), rng)
+    frame = posteriors.is_ambiguous if is_mapping else posteriors.is_open
+    return _to_estimate(posteriors, frame, int(n), rng)
 
 
-def _to_estimate(beliefs: Beliefs, n: int, rng: np.random.RandomState) -> pd.DataFrame:
-    expected, settled = pick(beliefs.posterior, beliefs.predicted), beliefs.is_settled
+def _to_estimate(
+    posteriors: Posteriors, frame: Array, n: int, rng: np.random.RandomState
+) -> pd.DataFrame:
+    """Draw from the rows that ``frame`` marks, and from others once none are left."""
+    predicted = posteriors.predictions[0]
+    expected = pick(posteriors.posterior, predicted)
     order = rng.permutation(len(expected))
-    keys = expected, beliefs.predicted, np.digitize(expected, _BANDS)
-    order = order[np.lexsort([key[order] for key in keys])]
-    unsettled, spare = order[~settled[order]], order[settled[order]]
-    strata = _strata(unsettled, expected, min(n, len(unsettled)))
-    strata += _strata(spare, expected, n - len(unsettled))
+    order = order[np.lexsort([expected[order], predicted[order]])]
+    n_framed, is_contested = min(n, frame.sum()), posteriors.is_contested & (n > 1)
+    contested, agreed, spare = (
+        order[each[order]] for each in (is_contested, frame & ~is_contested, ~frame)
+    )
+    # Half of the checks serve the differences alone, and half serve all the rows.
+    wanted = n_framed * (1 + len(contested) / max(frame.sum(), 1)) // 2
+    n_contested = int(min(max(wanted, n_framed - len(agreed)), len(contested)))
+    strata = _strata(contested, expected, n_contested)
+    strata += _strata(agreed, expected, n_framed - n_contested)
+    strata += _strata(spare, expected, n - n_framed)
     counts = [count for _, count in strata]
     return write_sheet(
-        beliefs,
+        posteriors,
         np.concatenate([rng.choice(*each, replace=False) for each in strata]),
         stratum=np.repeat(np.arange(len(strata)), counts),
         weight=np.repeat([len(rows) / count for rows, count in strata], counts),
@@ -130,16 +150,18 @@ def _strata(rows: Array, expected: Array, n: int) -> list[tuple[Array, int]]:
     return list(zip(np.split(rows, cuts), np.diff(drawn), strict=True))
 
 
-def _to_improve(beliefs: Beliefs, n: int, rng: np.random.RandomState) -> pd.DataFrame:
-    doubt = 1 - beliefs.posterior.max(axis=1)
-    rows = rng.permutation(np.flatnonzero((beliefs.posterior > 0).sum(axis=1) > 1))
+def _to_improve(
+    posteriors: Posteriors, n: int, rng: np.random.RandomState
+) -> pd.DataFrame:
+    doubt = 1 - posteriors.posterior.max(axis=1) + posteriors.is_contested
+    rows = rng.permutation(np.flatnonzero((posteriors.posterior > 0).sum(axis=1) > 1))
     rows = rows[np.argsort(-doubt[rows], kind="stable")]
     # Each answer makes the next between the same two classes worth less.
-    pairs = pd.DataFrame(np.sort(beliefs.posterior[rows].argsort(axis=1)[:, -2:]))
+    pairs = pd.DataFrame(np.sort(posteriors.posterior[rows].argsort(axis=1)[:, -2:]))
     gain = doubt[rows] / np.sqrt(1 + pairs.groupby([0, 1]).cumcount().to_numpy())
     rows = rows[np.argsort(-gain, kind="stable")[:n]]
     candidates = [
-        json.dumps(beliefs.classes[allowed].tolist(), ensure_ascii=False)
-        for allowed in beliefs.allowed[rows]
+        json.dumps(posteriors.classes[allowed].tolist(), ensure_ascii=False)
+        for allowed in posteriors.allowed[rows]
     ]
-    return write_sheet(beliefs, rows, candidates=candidates)
+    return write_sheet(posteriors, rows, candidates=candidates)

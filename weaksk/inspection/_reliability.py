@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from weaksk._utils import import_extra
+from weaksk.inspection._cooccurrence import shorten
 from weaksk.model_selection._wrapped import innermost
 
 _COLOURS = {"worker": "C0", "rule": "C1", "trusted": "C2"}
-_MAX_NAME_LENGTH = 24
 
 
 class ReliabilityDisplay:
@@ -108,13 +108,7 @@ class ReliabilityDisplay:
 
     def _name_axes(self, shown: pd.DataFrame, n_active: int) -> None:
         ax, ticks = self.ax_, np.arange(len(shown))
-        names = [
-            name
-            if len(name) <= _MAX_NAME_LENGTH
-            else name[: _MAX_NAME_LENGTH - 1] + "…"
-            for name in map(str, shown.index)
-        ]
-        ax.set_yticks(ticks, names, parse_math=False, fontsize="small")
+        ax.set_yticks(ticks, shorten(shown.index), parse_math=False, fontsize="small")
         subset = f" ({len(shown)} busiest of {n_active})" * (len(shown) < n_active)
         ax.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6))
         ax.set(xlabel="Estimated share of right votes", ylabel=f"Labeller{subset}")

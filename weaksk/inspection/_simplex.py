@@ -12,7 +12,7 @@ from weaksk.theory import expected_loss, posterior_limit
 from weaksk.theory._inputs import MixingLike
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
-_RESOLUTION = 100
+_RESOLUTION = 100  # Steps along an edge, of a few pixels each.
 
 
 class ExpectedLossDisplay:

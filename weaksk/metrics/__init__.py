@@ -1,7 +1,7 @@
 """Scores from weak labels, alone or with a few checked rows."""
 
 from weaksk._utils._saved import publish as _publish
-from weaksk.metrics._checked import checked_accuracy
+from weaksk.metrics._checked import checked_accuracy, compare_checked
 from weaksk.metrics._confusion import weak_classification_report, weak_confusion_matrix
 from weaksk.metrics._covering import accuracy_bounds, covering_rate
 from weaksk.metrics._likelihood import approximated_accuracy, weak_log_loss
@@ -11,6 +11,7 @@ __all__ = [
     "accuracy_bounds",
     "approximated_accuracy",
     "checked_accuracy",
+    "compare_checked",
     "covering_rate",
     "unbiased_accuracy",
     "virtual_brier",

@@ -1,22 +1,19 @@
-"""The accuracy, from a stratified sample of rows whose true class was checked."""
+"""The accuracy of one model or several, from rows whose true class was checked."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
-from weaksk._utils import Array
-from weaksk.metrics._beliefs import Beliefs, read_beliefs
 from weaksk.metrics._docs import metric_docs
-from weaksk.metrics._inputs import check_confidence, pick
-from weaksk.metrics._sheet import Answers, read_sheet
+from weaksk.metrics._inputs import check_confidence
+from weaksk.metrics._posteriors import list_models, read_posteriors
+from weaksk.metrics._sheet import read_answers
+from weaksk.metrics._survey import estimate_accuracies
 from weaksk.metrics._unbiased import AccuracyEstimate
 from weaksk.mixing._base import MixingModel
-
-# The variance is that of a sample with this many more surprises, so that the interval
-# does not close up when the checks happen to hold none.
-_UNSEEN_SURPRISES = 1
 
 
 @metric_docs
@@ -37,6 +34,9 @@ def checked_accuracy(
     are trusted, unless an answer contradicts one, which gives a warning and a wider
     interval, or unless they settle every row. Read more in :doc:`/checking`.
 
+    Neither ``y`` nor a row's probabilities may have seen that row's answer. A sheet
+    shows if they have changed since it was planned; a column shows only gross cases.
+
     Parameters
     ----------
     {y}
@@ -54,6 +54,7 @@ def checked_accuracy(
     See Also
     --------
     weaksk.inspection.plan_checks : Chooses the rows.
+    compare_checked : Several models, and their differences.
     weak_classification_report : Figures for each class.
 
     References
@@ -72,67 +73,69 @@ def checked_accuracy(
     AccuracyEstimate(estimate=0.5, low=0.5, high=0.5)
     """
     check_confidence(confidence)
-    beliefs = read_beliefs(y, y_proba, mixing, classes)
-    answers = read_sheet(checks, beliefs)
-    if answers.weight is None:
-        raise ValueError(
-            "checks lacks the columns stratum and weight. Make the plan with "
-            'goal="estimate": rows chosen to improve a model are no fair sample.'
+    posteriors = read_posteriors(y, [y_proba], mixing, classes)
+    answers = read_answers(checks, y, posteriors)
+    accuracy, _ = estimate_accuracies(posteriors, answers, confidence)
+    return AccuracyEstimate(*accuracy[0].tolist())
+
+
+@metric_docs
+def compare_checked(
+    y: Any,
+    probas: Mapping[Any, Any],
+    checks: Any,
+    *,
+    mixing: MixingModel | None = None,
+    classes: Any = None,
+    confidence: float = 0.95,
+    out_of_fold: bool = False,
+) -> pd.DataFrame:
+    """Estimate several models' accuracies, and their differences, from one sample.
+
+    This is :func:`checked_accuracy` with the posteriors of the models' mean. Rows on
+    which two models agree add nothing to their difference or to its error, so its
+    interval can be far narrower than theirs. Read more in :doc:`/checking`.
+
+    Parameters
+    ----------
+    {y}
+    probas : dict
+        Maps each model's name to its predicted probabilities, of shape (n_rows,
+        n_classes). The first model is the one that the others are compared with.
+    {checks}
+    {label_options}
+    confidence : float, default=0.95
+        The level of each interval.
+    out_of_fold : bool, default=False
+        State that no row was predicted by a fit that had seen its answer. Otherwise
+        a model that the sheet was not planned for gets a warning.
+
+    Returns
+    -------
+    DataFrame of shape (n_models, 6)
+        Indexed by name: ``accuracy``, ``low`` and ``high``; and that accuracy less the
+        first model's, as ``difference``, ``difference_low`` and ``difference_high``.
+
+    Examples
+    --------
+    >>> from weaksk.metrics import compare_checked
+    >>> y = [{"a"}, {"a", "b"}, {"a", "b"}, {"c"}]
+    >>> probas = {"old": [[0.3, 0.6, 0.1]] * 4, "new": [[0.6, 0.3, 0.1]] * 4}
+    >>> compare_checked(y, probas, [None, "a", "a", None])[["accuracy", "difference"]]
+         accuracy  difference
+    old      0.00        0.00
+    new      0.75        0.75
+    """
+    check_confidence(confidence)
+    posteriors = read_posteriors(y, list_models(probas), mixing, classes)
+    answers = read_answers(checks, y, posteriors, any_model=True)
+    if not answers.is_planned and not out_of_fold:
+        warnings.warn(
+            "Some of these probabilities are not those that plan_checks was given. A "
+            "model that was fitted to the answers will look too good on them. Predict "
+            "with cross_val_predict(..., checked=), and pass out_of_fold=True.",
+            stacklevel=2,
         )
-    return estimate_accuracy(beliefs, answers, confidence)
-
-
-def estimate_accuracy(
-    beliefs: Beliefs, answers: Answers, confidence: float = 0.95
-) -> AccuracyEstimate:
-    """Add the sampled rows' estimate to the count among the settled ones."""
-    z = norm.ppf((1 + confidence) / 2)
-    expected, settled = pick(beliefs.posterior, beliefs.predicted), beliefs.is_settled
-    is_doubted = settled.all() or answers.n_outside
-    counted = settled & (not is_doubted or not settled[answers.rows].any())
-    is_right = answers.truth == beliefs.predicted[answers.rows]
-    sample = pd.DataFrame(
-        {
-            "error": is_right - expected[answers.rows],
-            "stratum": answers.stratum,
-            "weight": answers.weight,
-        }
-    )[~counted[answers.rows]]
-    share, variance, n_random = _stratified_mean(sample, expected[~counted].mean())
-    ends = _wilson(share, variance, n_random, z) if n_random < np.inf else [share] * 2
-    n_right = expected[counted].sum()
-    found = n_right + np.count_nonzero(~counted) * np.array([share, *ends])
-    if answers.n_outside:
-        # As large a share of all the labels may exclude the truth. The rows that they
-        # wrongly settle were never sampled: right predictions, for the most part.
-        most = _most_outside(beliefs, answers, ~is_right, z)
-        hidden = found[2] * most / max(1 - most, 1e-12)
-        found += [0, -most * n_right, min(hidden, counted.sum() - n_right)]
-    return AccuracyEstimate(*(found / len(expected)).round(14).tolist())
-
-
-def _most_outside(beliefs: Beliefs, answers: Answers, seen: Array, z: float) -> float:
-    """Bound the share of labels that exclude the truth, from the ``seen`` checks."""
-    outside = ~beliefs.allowed[answers.rows, answers.truth]
-    counted = outside[seen | outside]
-    rate, n = counted.mean(), len(counted)
-    return _wilson(rate, rate * (1 - rate) / n, n, z)[1]
-
-
-def _stratified_mean(sample: pd.DataFrame, expected: float) -> tuple[float, ...]:
-    """Return the mean, its variance, and the random rows that the weights are worth."""
-    weight = sample["weight"].to_numpy()
-    mean = expected + np.average(sample["error"], weights=weight)
-    spread = sample.groupby("stratum")["error"].transform("var").fillna(0.5)
-    # Sampling without replacement: a row that stands for itself adds no variance.
-    influence = weight * (weight - 1) / weight.sum() ** 2
-    n_random = 1 / influence.sum() if influence.any() else np.inf
-    return float(np.clip(mean, 0, 1)), influence @ spread, n_random
-
-
-def _wilson(share: float, variance: float, n_random: float, z: float) -> Array:
-    """Return Wilson's interval for as many random rows as would give this variance."""
-    unseen = _UNSEEN_SURPRISES / n_random
-    n = max(n_random, (share * (1 - share) + unseen) / (variance + unseen / n_random))
-    half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-    return (share + z**2 / (2 * n) + np.array([-half, half])) / (1 + z**2 / n)
+    names = "accuracy", "low", "high", "difference", "difference_low", "difference_high"
+    found = np.hstack(estimate_accuracies(posteriors, answers, confidence))
+    return pd.DataFrame(found, list(probas), names)

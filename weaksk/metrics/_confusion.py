@@ -9,18 +9,16 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 from sklearn.metrics import classification_report
 
-from weaksk._utils import Array, safe_log, softmax
-from weaksk.metrics._beliefs import Beliefs, read_beliefs
-from weaksk.metrics._checked import estimate_accuracy
+from weaksk._utils import Array, safe_log
+from weaksk._utils._posterior import compute_posterior
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import pick
-from weaksk.metrics._sheet import Answers, read_sheet
+from weaksk.metrics._posteriors import Posteriors, read_posteriors
+from weaksk.metrics._sheet import Answers, read_answers
+from weaksk.metrics._survey import estimate_accuracies
 from weaksk.mixing._base import MixingModel
 
 _AXES = {"true": 1, "pred": 0, "all": None}
-# The prior standard deviations of the recalibration's powers, and of its log odds.
-_POWER_SD, _ODDS_SD = 0.5, 0.7
-_FLOOR = 1e-4
 
 
 @metric_docs
@@ -68,7 +66,7 @@ def weak_confusion_matrix(
     """
     if normalize not in (None, *_AXES):
         raise ValueError(f"normalize must be None or one of {list(_AXES)}.")
-    counts = _count(read_beliefs(y, y_proba, mixing, classes), checks)
+    counts = _count(read_posteriors(y, [y_proba], mixing, classes), y, checks)
     if normalize is None:
         return counts
     totals = counts.sum(axis=_AXES[normalize], keepdims=True)
@@ -113,14 +111,14 @@ def weak_classification_report(
     >>> weak_classification_report(y, y_proba, output_dict=True)["a"]["precision"]
     0.9
     """
-    beliefs = read_beliefs(y, y_proba, mixing, classes)
-    counts = sparse.coo_array(_count(beliefs, checks))
+    posteriors = read_posteriors(y, [y_proba], mixing, classes)
+    counts = sparse.coo_array(_count(posteriors, y, checks))
     report = classification_report(
         counts.row,
         counts.col,
         sample_weight=counts.data,
-        labels=np.arange(len(beliefs.classes)),
-        target_names=[str(name) for name in beliefs.classes],
+        labels=np.arange(len(posteriors.classes)),
+        target_names=[str(name) for name in posteriors.classes],
         digits=digits,
         output_dict=output_dict,
         zero_division=0,
@@ -130,38 +128,50 @@ def weak_classification_report(
     return re.sub(r"(?m) +(\d[\d.e+-]*)$", lambda m: f"{float(m[1]):10.0f}", report)
 
 
-def _count(beliefs: Beliefs, checks: Any) -> Array:
-    posterior = beliefs.posterior
+def _count(posteriors: Posteriors, y: Any, checks: Any) -> Array:
+    posterior = posteriors.posterior
     if checks is not None:
-        posterior = _corrected(beliefs, read_sheet(checks, beliefs))
-    counts = np.zeros((len(beliefs.classes),) * 2)
-    np.add.at(counts.T, beliefs.predicted, posterior)
+        posterior = _corrected(posteriors, read_answers(checks, y, posteriors))
+    counts = np.zeros((len(posteriors.classes),) * 2)
+    np.add.at(counts.T, posteriors.predictions[0], posterior)
     return counts
 
 
-def _corrected(beliefs: Beliefs, answers: Answers) -> Array:
+def _corrected(posteriors: Posteriors, answers: Answers) -> Array:
     """Return posteriors that agree with the answers, and with their accuracy."""
-    logs, classes = _recalibrate(beliefs, answers), np.arange(len(beliefs.classes))
+    logs, classes = (
+        _recalibrate(posteriors, answers),
+        np.arange(len(posteriors.classes)),
+    )
     logs[answers.rows] = safe_log(1.0 * (answers.truth[:, None] == classes))
+    predicted = posteriors.predictions[0]
+
+    def shifted(log_odds: float) -> Array:
+        return compute_posterior(
+            logs, np.exp(log_odds * (predicted[:, None] == classes))
+        )
+
     if answers.weight is None:
-        return softmax(logs)
-    accuracy = estimate_accuracy(beliefs, answers).estimate
-    is_predicted = beliefs.predicted[:, None] == classes
+        return shifted(0)
+    accuracy = estimate_accuracies(posteriors, answers)[0][0, 0]
 
-    def gap(shift: float) -> float:
-        posterior = softmax(logs + shift * is_predicted)
-        return abs(pick(posterior, beliefs.predicted).mean() - accuracy)
+    def gap(log_odds: float) -> float:
+        return abs(pick(shifted(log_odds), predicted).mean() - accuracy)
 
-    options = {"bounds": (-15, 15), "options": {"xatol": 1e-8}}
-    return softmax(logs + minimize_scalar(gap, **options).x * is_predicted)
+    return shifted(minimize_scalar(gap, bounds=(-15, 15), options={"xatol": 1e-8}).x)
 
 
-def _recalibrate(beliefs: Beliefs, answers: Answers) -> Array:
-    """Fit a power for the model and for the label, and odds for each class."""
-    logs = np.log(np.stack([beliefs.proba, beliefs.likelihood]) + _FLOOR)
-    barred = safe_log(1.0 * (beliefs.allowed | bool(answers.n_outside)))
-    start = np.r_[1, 1, np.zeros(len(beliefs.classes))]
-    precision = np.where(start, _POWER_SD, _ODDS_SD) ** -2.0
+def _recalibrate(posteriors: Posteriors, answers: Answers) -> Array:
+    """Fit a power for the model and for the label, and odds for each class.
+
+    Each has a normal prior of unit variance, about the value that changes nothing.
+    """
+    floor = 1 / len(posteriors.proba)  # The rows cannot vouch for a smaller chance.
+    logs = np.log(np.stack([posteriors.proba, posteriors.likelihood]) + floor)
+    barred = safe_log(
+        1.0 * (posteriors.allowed | answers.are_outside(posteriors).any())
+    )
+    start = np.r_[1, 1, np.zeros(len(posteriors.classes))]
 
     def scores(theta: Array, rows: Any) -> Array:
         return np.tensordot(theta[:2], logs[:, rows], 1) + theta[2:] + barred[rows]
@@ -170,9 +180,9 @@ def _recalibrate(beliefs: Beliefs, answers: Answers) -> Array:
         log_proba = log_softmax(scores(theta, answers.rows), axis=1)
         slope = np.exp(log_proba)
         slope[np.arange(len(slope)), answers.truth] -= 1
-        pull = precision * (theta - start)
+        pull = theta - start
         return (
-            pull @ (theta - start) / 2 - pick(log_proba, answers.truth).sum(),
+            pull @ pull / 2 - pick(log_proba, answers.truth).sum(),
             pull + np.r_[np.tensordot(logs[:, answers.rows], slope), slope.sum(axis=0)],
         )
 

@@ -14,9 +14,11 @@ y_proba : array-like of shape (n_rows, n_classes)
     Predicted probabilities. The columns follow the sorted classes, as those of
     ``predict_proba`` do, unless they are named by class.""",
     "checks": """\
-checks : DataFrame
-    The table from :func:`~weaksk.inspection.plan_checks` for the same ``y``,
-    ``y_proba`` and ``mixing``, with ``true_class`` filled in.""",
+checks : DataFrame, or array-like of shape (n_rows,)
+    The table from :func:`~weaksk.inspection.plan_checks` for the same ``y`` and
+    ``mixing``, with ``true_class`` filled in. Or, for rows that were drawn at random
+    from all rows or from all ambiguous ones, a column with their true classes, and
+    None, NaN or ``""`` elsewhere.""",
     "label_options": """\
 mixing : MixingModel, default=None
     How the labels arose; None means that the true class is a candidate. Rates

@@ -18,10 +18,14 @@ from scipy.stats import binom
 
 from weaksk._utils import Array
 
-_MAX_SIMULATIONS = 399
-_ENOUGH_EXCEEDANCES = 20
-# A quick verdict wants this many standard deviations, or this p-value.
-_FEW_SIMULATIONS, _PLAIN_GAP, _PLAIN_PVALUE = 30, 8, 1e-4
+# The level of a test that nobody asked for, and that may run in every fold of a search.
+FALSE_ALARM = 1e-6
+# Besag and Clifford's (1991) sequential test stops at 20 exceedances. With 399
+# simulations at most, those take the p-value to 0.05.
+_FEW_SIMULATIONS, _MAX_SIMULATIONS = 20, 399
+# Standard deviations. Student's t for 20 simulations has about FALSE_ALARM beyond 7,
+# and the statistic is skewed to the right.
+_PLAIN_GAP = 8
 
 
 def quasi_independence_pvalue(Z: Array, rng: np.random.RandomState) -> float:
@@ -41,7 +45,7 @@ def is_plainly_dependent(Z: Array) -> bool:
     """Whether a boolean matrix fails either test by so much that few draws show it."""
     sizes, n_classes = Z.sum(axis=1), Z.shape[1]
     usable = (sizes > 1) & (sizes < n_classes)
-    if usable.any() and _rare_class_pvalue(Z[usable]) < _PLAIN_PVALUE:
+    if usable.any() and _rare_class_pvalue(Z[usable]) < FALSE_ALARM:
         return True
     if not (usable := usable & (sizes < n_classes - 1)).any():
         return False
@@ -87,7 +91,7 @@ def _pairs_pvalue(Z: Array, rng: np.random.RandomState) -> float:
     observed, exceedances = next(statistics), 0
     for n_simulations in range(1, _MAX_SIMULATIONS + 1):
         exceedances += next(statistics) >= observed * (1 - 1e-9)
-        if exceedances == _ENOUGH_EXCEEDANCES:
+        if exceedances == _FEW_SIMULATIONS:
             return exceedances / n_simulations
     return (exceedances + 1) / (_MAX_SIMULATIONS + 1)
 

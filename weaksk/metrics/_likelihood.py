@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._utils import Array, Matrix
+from weaksk._utils import Array, Matrix, positive
+from weaksk._utils._posterior import compute_posterior
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import (
     fit_rates,
@@ -101,9 +102,10 @@ def approximated_accuracy(
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
 
     def credit(values: Matrix, proba: Array) -> Array:
-        joint = model.likelihood_rows(values) * proba
-        total = joint.sum(axis=1)
-        return pick(joint, proba.argmax(axis=1)) / np.where(total > 0, total, 1)
+        rows = model.likelihood_rows(values)
+        return pick(
+            compute_posterior(np.log(positive(proba)), rows), proba.argmax(axis=1)
+        )
 
     weight = informative_weight(model, labels, weight)
     return float(mean_of(weight @ map_rows(credit, labels, proba), weight.sum()))

@@ -1,89 +1,174 @@
-"""The table of checks, as it goes to an expert and as it comes back."""
+"""An expert's answers: a planned sheet that goes out and back, or a plain column."""
 
 import warnings
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import ks_2samp
 
-from weaksk._utils import Array, column_names, name_some, to_list
+from weaksk._utils import Array, column_names, name_some, normalise, to_list
+from weaksk.labels._checked import read_checked
 from weaksk.labels._names import clean_name
-from weaksk.metrics._beliefs import Beliefs
+from weaksk.metrics._independence import FALSE_ALARM
+from weaksk.metrics._posteriors import Posteriors
+
+_COLUMNS = "row", "true_class", "plan", "stratum", "weight"
+# In a plan's code: any ambiguous row could be drawn, so it can judge further models.
+_ANY_MODEL = "any"
 
 
 class Answers(NamedTuple):
-    """A filled table, in the order of the rows; only a plan to estimate has strata."""
+    """The checked rows, in order. Only a fair sample has strata and weights."""
 
     rows: Array
     truth: Array
-    n_outside: int
     stratum: Array | None = None
     weight: Array | None = None
+    is_planned: bool = True
+    """False if some of the predictions may have been made after the answers came."""
+
+    def are_outside(self, posteriors: Posteriors) -> Array:
+        """Mark the answers that their row's label rules out."""
+        return ~posteriors.allowed[self.rows, self.truth]
 
 
-def write_sheet(beliefs: Beliefs, rows: Array, **columns: Any) -> pd.DataFrame:
+def write_sheet(posteriors: Posteriors, rows: Array, **columns: Any) -> pd.DataFrame:
     """Return the table for these rows. It shows no prediction, which would sway."""
-    blank = np.full(len(rows), None)
-    plan = (
-        f"n{len(rows)}-{beliefs.fingerprint}"  # No spreadsheet takes it for a number.
-    )
-    table = pd.DataFrame({"row": rows, "true_class": blank, **columns, "plan": plan})
-    return table.sort_values("row", ignore_index=True)
+    labels, *models = _digests(posteriors)
+    code = [f"n{len(rows)}", *models, labels]  # No spreadsheet takes it for a number.
+    if round(np.sum(columns.get("weight", 0))) >= posteriors.is_ambiguous.sum():
+        code.append(_ANY_MODEL)
+    table = {"row": rows, "true_class": None, **columns, "plan": "-".join(code)}
+    return pd.DataFrame(table).sort_values("row", ignore_index=True)
 
 
-def read_sheet(checks: Any, beliefs: Beliefs) -> Answers:
+def _digests(posteriors: Posteriors) -> list[str]:
+    """Digest the labels, and then each model's predictions, safe from rounding."""
+    names = str([clean_name(name) for name in posteriors.classes]).encode()
+    parts = [posteriors.agreement.astype("<f2")]
+    parts += [each.astype("<i8") for each in posteriors.predictions]
+    allowed = posteriors.allowed.tobytes()
+    return [f"{zlib.crc32(names + each.tobytes() + allowed):08x}" for each in parts]
+
+
+def read_answers(
+    checks: Any, y: Any, posteriors: Posteriors, *, any_model: bool = False
+) -> Answers:
+    """Read a sheet or a column; ``any_model`` admits models that no plan has seen."""
+    if hasattr(checks, "columns") and len(column_names(checks)) > 1:
+        answers = _read_sheet(checks, posteriors, any_model)
+    else:
+        answers = _read_column(checks, y, posteriors)
+    if len(outside := answers.rows[answers.are_outside(posteriors)]):
+        warnings.warn(
+            f"{len(outside)} of the {len(answers.rows)} answers lie outside their "
+            f"row's candidates (row {name_some(outside)}), so the labels cannot be "
+            "trusted to hold the true class, and the result is less sure. State a "
+            "mixing= in which labels may be wrong, and plan again.",
+            stacklevel=3,
+        )
+    return answers
+
+
+def _read_column(checks: Any, y: Any, posteriors: Posteriors) -> Answers:
+    """Read answers for random rows, and refuse those that plainly are not."""
+    remedy = "Pass the DataFrame from plan_checks, or an entry for each row of y."
+    try:
+        truth = read_checked(checks, y, posteriors.classes)
+    except ValueError as error:
+        raise ValueError(f"Cannot read checks. {error} {remedy}") from error
+    is_checked = truth >= 0
+    if not is_checked.any():
+        raise ValueError(f"checks holds no answer. {remedy}")
+    # Ambiguous rows alone are a fair sample too, so only surer labels are suspect.
+    tests = [
+        (normalise(posteriors.likelihood), np.full(len(truth), True), "less"),
+        (posteriors.posterior, posteriors.is_open, "two-sided"),
+    ]
+    for chances, among, side in tests:
+        sureness = chances.max(axis=1)
+        samples = sureness[among & is_checked], sureness[among & ~is_checked]
+        is_testable = min(map(len, samples)) > 1
+        if is_testable and ks_2samp(*samples, side, "asymp").pvalue < FALSE_ALARM:
+            raise ValueError(
+                "The checked rows are surer, or less sure, than random rows would be. "
+                "Either they were not drawn at random: then pass the sheet from "
+                "plan_checks. Or the answers also went into the labels, as trusted "
+                "votes do, or into the fit: then pass y as it was before, and "
+                "probabilities from cross_val_predict."
+            )
+    rows = np.flatnonzero(is_checked)
+    weight = np.full(len(rows), len(truth) / len(rows))
+    return Answers(rows, truth[rows], np.zeros_like(rows), weight)
+
+
+def _read_sheet(checks: Any, posteriors: Posteriors, any_model: bool) -> Answers:
     """Check a filled table against the data that it is said to be for."""
-    names = column_names(checks) if hasattr(checks, "columns") else []
-    if lost := [name for name in ("row", "true_class", "plan") if name not in names]:
+    header = {(clean_name(name) or "").lower(): name for name in column_names(checks)}
+    if lost := [name for name in _COLUMNS[:3] if name not in header]:
         raise ValueError(
             f"checks lacks the column {name_some(lost)}. Pass the DataFrame from "
             "plan_checks with all its columns, and true_class filled in."
         )
-    used = {"row", "true_class", "plan", "stratum", "weight"} & set(names)
-    table = pd.DataFrame({name: pd.Series(to_list(checks[name])) for name in used})
-    table = table.dropna(how="all").sort_values("row")
-    rows = _planned_rows(table, beliefs)
-    truth = _true_classes(table["true_class"], rows, beliefs.classes)
-    outside = rows[~beliefs.allowed[rows, truth]]
-    if len(outside):
-        warnings.warn(
-            f"{len(outside)} of the {len(rows)} answers lie outside their row's "
-            f"candidates (row {name_some(outside)}), so the labels cannot be trusted "
-            "to hold the true class, and the result is less sure. State a mixing= in "
-            "which labels may be wrong, and plan again.",
-            stacklevel=4,
-        )
-    if not {"stratum", "weight"} <= used:
-        return Answers(rows, truth, len(outside))
-    weight = pd.to_numeric(table["weight"], errors="coerce").to_numpy(np.float64)
-    if not (weight >= 1).all() or table["stratum"].isna().any():
+    cells = {name: to_list(checks[header[name]]) for name in header.keys() & _COLUMNS}
+    table = pd.DataFrame(cells, dtype=object).map(clean_name).dropna(how="all")
+    numbers = list(cells.keys() & {"row", "weight"})
+    table[numbers] = table[numbers].apply(pd.to_numeric, errors="coerce")
+    table = table.sort_values("row")
+    rows, is_planned = _planned_rows(table, posteriors, any_model)
+    truth = _true_classes(table["true_class"], rows, posteriors.classes)
+    if not cells.keys() >= {"stratum", "weight"}:
+        return Answers(rows, truth)
+    stratum = pd.factorize(table["stratum"])[0]
+    weight = table["weight"].to_numpy(np.float64)
+    # The weights add up to the rows that could be drawn; a spreadsheet may round them.
+    frames = posteriors.is_open, posteriors.is_ambiguous
+    is_whole = np.isclose(weight.sum(), [*map(np.sum, frames), len(frames[0])], 0.01)
+    is_even = table.groupby("stratum")["weight"].nunique() == 1
+    if not (is_whole.any() and is_even.all() and stratum.min() >= 0):
         raise ValueError(
             "The columns stratum and weight of checks have been changed. Restore them; "
             'if the file has decimal commas, read it with decimal=",".'
         )
-    return Answers(rows, truth, len(outside), pd.factorize(table["stratum"])[0], weight)
+    return Answers(rows, truth, stratum, weight, is_planned)
 
 
-def _planned_rows(table: pd.DataFrame, beliefs: Beliefs) -> Array:
-    plans = [str(plan).partition("-") for plan in table["plan"].unique()]
-    if len(plans) != 1 or plans[0][2] != beliefs.fingerprint:
+def _planned_rows(
+    table: pd.DataFrame, posteriors: Posteriors, any_model: bool
+) -> tuple[Array, bool]:
+    """Return the rows, and whether the plan was made for all these models."""
+    labels, *models = _digests(posteriors)
+    n_planned, *code = " ".join(map(str, table["plan"].unique())).split("-")
+    is_planned = set(models) <= set(code)
+    # The sheets of earlier releases have only the model's digest.
+    has_labels = labels in code or code == models[:1]
+    if table["plan"].nunique(dropna=False) != 1 or not has_labels:
         raise ValueError(
-            "checks is not one plan made for these data. Pass the y, y_proba, mixing "
-            "and classes that plan_checks was given, with the rows in the same order."
+            "checks is not one plan made for these data, or its column plan has been "
+            "changed. Pass the y, y_proba, mixing and classes that plan_checks was "
+            "given, with the rows in the same order, and without the answers in y."
         )
-    rows, n_planned = table["row"], plans[0][0].removeprefix("n")
-    is_known = rows.isin(range(len(beliefs.proba))).all()
-    if str(len(rows)) != n_planned or not rows.is_unique or not is_known:
+    if not is_planned and not (any_model and _ANY_MODEL in code):
         raise ValueError(
-            f"The plan had {n_planned} rows, but checks has {len(rows)}, or its column "
-            "row was changed. Keep each planned row once: leaving out the hard ones "
-            "would bias the result."
+            "checks is not one plan made for these predictions. Pass those that "
+            "plan_checks was given. To judge further models, give plan_checks a "
+            "mapping from names to probabilities, and use compare_checked."
         )
-    return rows.to_numpy(np.intp)
+    rows = table["row"]
+    is_known = rows.isin(range(len(posteriors.proba))).all()
+    if f"n{len(rows)}" != n_planned or not rows.is_unique or not is_known:
+        raise ValueError(
+            f"The plan had {n_planned[1:]} rows, but checks has {len(rows)}, or its "
+            "column row was changed. Keep each planned row once: leaving out the hard "
+            "ones would bias the result."
+        )
+    return rows.to_numpy(np.intp), is_planned
 
 
 def _true_classes(answers: pd.Series, rows: Array, classes: Array) -> Array:
-    names = pd.Index([clean_name(answer) for answer in answers], dtype=object)
+    names = pd.Index(answers, dtype=object)
     if names.hasnans:
         raise ValueError(
             f"{names.isna().sum()} of the {len(rows)} checks are unanswered: fill in "

@@ -10,6 +10,7 @@ from weaksk.losses._margin import MarginLoss
 from weaksk.losses._names import as_loss
 from weaksk.losses._proper import Square
 from weaksk.losses._softmax import Brier, Log
+from weaksk.theory._calibration import TOLERANCE
 from weaksk.theory._inputs import (
     MixingLike,
     read_pair,
@@ -18,8 +19,6 @@ from weaksk.theory._inputs import (
     read_vectors,
 )
 from weaksk.theory._table import format_vector
-
-_ROUNDING = 1e-9
 
 
 def equivalent_loss(
@@ -153,7 +152,7 @@ def posterior_limit(
         )
     eta = read_posteriors(eta, "eta", len(labels))
     mean = np.atleast_2d(eta) @ (labels @ matrix).T
-    total, rounding = mean.sum(axis=1), _ROUNDING * np.abs(mean).max(axis=1)
+    total, rounding = mean.sum(axis=1), TOLERANCE * np.abs(mean).max(axis=1)
     if (total <= rounding).any():
         raise ValueError(
             f"The mean virtual label {format_vector(mean[total <= rounding][0])} has "
@@ -239,7 +238,7 @@ def is_convex(Y: ArrayLike, loss: str | Loss | None = None) -> bool:
         curvature = labels[0] + labels[1]
     else:
         curvature = labels[0]
-    return bool(curvature.min() >= -_ROUNDING * np.abs(labels).max())
+    return bool(curvature.min() >= -TOLERANCE * np.abs(labels).max())
 
 
 def _base_loss(loss: str | Loss) -> Loss:
