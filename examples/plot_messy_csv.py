@@ -70,7 +70,7 @@ Z = candidate_matrix(
     table["species"],
     sep="|",
     negation="not ",
-    groups={"conifer": ["fir", "Scots pine"]},
+    parents={"conifer": ["fir", "Scots pine"]},
     unlabeled="?",
 )
 audit = audit_labels(Z)

@@ -134,6 +134,7 @@ CHECKS = answered(Z)
         (CHECKS.assign(row=0), "row was changed"),
         (CHECKS.drop(columns="plan"), "lacks the column 'plan'"),
         (CHECKS.assign(weight="4,5"), "decimal"),
+        (pd.read_csv(io.StringIO(CHECKS.to_csv(sep=";"))), "own sep="),
         (CHECKS.assign(weight=1), "weight of checks have been changed"),
         (CHECKS.assign(weight=2 * CHECKS["weight"]), "weight of checks"),
         (answered(Z, P[::-1]), "not one plan made for these predictions"),

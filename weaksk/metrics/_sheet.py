@@ -1,5 +1,6 @@
 """An expert's answers: a planned sheet that goes out and back, or a plain column."""
 
+import re
 import warnings
 import zlib
 from typing import Any, NamedTuple
@@ -57,7 +58,9 @@ def read_answers(
     checks: Any, y: Any, posteriors: Posteriors, *, any_model: bool = False
 ) -> Answers:
     """Read a sheet or a column; ``any_model`` admits models that no plan has seen."""
-    if hasattr(checks, "columns") and len(column_names(checks)) > 1:
+    names = column_names(checks) if hasattr(checks, "columns") else []
+    # A sheet that was read with the wrong separator has its whole header in one name.
+    if len(names) > 1 or re.search("row.+true_class", str(names)):
         answers = _read_sheet(checks, posteriors, any_model)
     else:
         answers = _read_column(checks, y, posteriors)
@@ -110,7 +113,8 @@ def _read_sheet(checks: Any, posteriors: Posteriors, any_model: bool) -> Answers
     if lost := [name for name in _COLUMNS[:3] if name not in header]:
         raise ValueError(
             f"checks lacks the column {name_some(lost)}. Pass the DataFrame from "
-            "plan_checks with all its columns, and true_class filled in."
+            "plan_checks with all its columns, and true_class filled in. Read a file "
+            "with its own sep=, and skip any lines above the header."
         )
     cells = {name: to_list(checks[header[name]]) for name in header.keys() & _COLUMNS}
     table = pd.DataFrame(cells, dtype=object).map(clean_name).dropna(how="all")
