@@ -2,12 +2,15 @@
 
 import numpy as np
 from _common import CANDIDATE_SETS, load_candidates, run_parts, show, ten_folds
+from sklearn.datasets import make_friedman1, make_regression
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from weaksk import WeakLogisticRegression
-from weaksk.inspection import audit_labels, review_labels
+from weaksk import WeakAutoClassifier, WeakLogisticRegression, candidate_matrix
+from weaksk.inspection import audit_labels, predict_level, review_labels
 from weaksk.metrics import accuracy_bounds, approximated_accuracy, unbiased_accuracy
 from weaksk.mixing import (
     Complementary,
@@ -143,5 +146,65 @@ def audit_power(data, n_draws=100):
     show(f"Rejections of dependent labels in {n_draws} draws (%)", records, 1)
 
 
+def grades(data):
+    """Cut simulated regression targets into ten grades, and give them as ranges."""
+    sets = {
+        "linear": make_regression(6000, 10, noise=20, random_state=0),
+        "Friedman": make_friedman1(6000, random_state=0),
+    }
+    rows, rng = [], np.random.RandomState(0)
+    for name, (X, target) in sets.items():
+        X, X_test = np.split(StandardScaler().fit_transform(X), [2000])
+        y, y_test = np.split(target.argsort().argsort() // 600, [2000])
+        size = rng.randint(2, 5, len(y))
+        anywhere = y - rng.randint(size)
+        ends = {"anywhere": (anywhere, anywhere + size - 1), "centred": (y - 1, y + 1)}
+        for place, (low, high) in ends.items():
+            low, high = low.clip(0), high.clip(max=9)
+            Z = candidate_matrix(list(map("{}-{}".format, low, high)), order=range(10))
+            middles = (low + high + rng.randint(2, size=len(y))) // 2
+            at, labels = np.nonzero(Z)
+            plain = LogisticRegression(max_iter=500)
+            fits = {"baseline": plain.fit(X[at], labels, 1 / (high - low + 1)[at])}
+            for kind, given in {"ranges": Z, "middles": middles}.items():
+                fits[f"logistic, {kind}"] = WeakLogisticRegression().fit(X, given)
+                fits[f"auto, {kind}"] = WeakAutoClassifier(random_state=0).fit(X, given)
+            scores = {
+                key: f"{100 * np.mean(fit.predict(X_test) == y_test):.1f} / "
+                f"{log_loss(y_test, fit.predict_proba(X_test)):.2f}"
+                for key, fit in fits.items()
+            }
+            rows.append({"set": name, "truth": place, **scores})
+    show("Grades given as ranges: accuracy / log loss", rows)
+
+
+def taxonomy(data):
+    """Simulate 3 x 3 x 3 classes, with labels that stop at a random depth."""
+    rows = []
+    for n_rows in 500, 2000, 8000:
+        runs = []
+        for seed in range(5):
+            rng = np.random.default_rng(seed)
+            nodes = rng.integers(27, size=(n_rows + 2000, 1)) // [9, 3, 1]
+            X = rng.normal(size=(len(nodes), 12))
+            for level, scale in enumerate([0.8, 0.6, 0.4]):
+                X += scale * rng.normal(size=(27, 12))[nodes[:, level]]
+            paths = [[f"n{node}" for node in row] for row in nodes]
+            labels = ["/".join(path[: rng.integers(1, 4)]) for path in paths[2000:]]
+            leaves = sorted(set(map("/".join, paths)))
+            Z = candidate_matrix(labels, path="/", classes=leaves)
+            proba = MODEL.fit(X[2000:], Z).predict_proba(X[:2000])
+            found = (
+                predict_level(proba, leaves, path="/")["label"].dropna().str.split("/")
+            )
+            right = [paths[row][: len(each)] == each for row, each in found.items()]
+            leaf = np.sum(found.map(len) == 3)
+            runs.append([len(found) / 20, leaf / 20, 100 * np.mean(right)])
+        names = "answered", "with a leaf", "right"
+        means = dict(zip(names, np.mean(runs, axis=0), strict=True))
+        rows.append({"rows": n_rows, **means, "worst": np.min(runs, axis=0)[2]})
+    show("predict_level at a confidence of 0.9 (%)", rows, 1)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, real_sets, coverage, audit_level, audit_power)
+    run_parts(__doc__, real_sets, coverage, audit_level, audit_power, grades, taxonomy)
