@@ -192,3 +192,23 @@ def test_bad_input(votes, options, message):
 def test_there_is_no_one_matrix():
     with pytest.raises(ValueError, match="confusion_"):
         Annotators().to_matrix(3)
+
+
+def test_the_m_step_counts_what_known_classes_show():
+    X, _, y = blobs(3000)
+    votes = np.c_[crowd(y, [0.9, 0.6]), rule(y, 0, 0.5, 0.2, 1)]
+    mixing = learn(X, votes).mixing_
+    rated = mixing.m_step(mixing.read(votes), np.ones(3000), np.eye(3)[y])
+    right = (votes == y[:, None]).sum(axis=0) / (votes >= 0).sum(axis=0)
+    assert_allclose(rated.reliability_["accuracy"], right, atol=0.01)
+    assert_allclose(rated.class_prior_, 1 / 3)
+
+
+def test_trusted_votes_for_one_class_are_split_off_as_answers():
+    votes = pd.DataFrame(
+        {"crowd": list("abca"), "expert": ["b", "", '["a", "c"]', "a"]}
+    )
+    mixing = Annotators("expert").resolve(labels := Annotators().read(votes))
+    rest, answers = mixing._split_answers(labels)
+    assert answers.tolist() == [1, -1, -1, 0]
+    assert rest.values.per_row.tolist() == [1, 1, 2, 1]

@@ -67,6 +67,16 @@ class Votes:
     def __getitem__(self, rows: Any) -> "Votes":
         return replace(self, matrix=self.matrix[rows])
 
+    def without(self, columns: Array) -> "Votes":
+        """Return the votes in the columns that are not marked."""
+        kept = np.flatnonzero(~columns)
+        parts = self.matrix[:, kept], self.who[kept], self.says[kept]
+        return Votes(*parts, self.n_labellers)
+
+    def cast(self, weight: Array) -> Array:
+        """Return the weight of each labeller's votes for each class."""
+        return self.by_labeller((weight @ self.matrix)[:, None] * self.shares)
+
     def pairs(self) -> tuple[Array, Array]:
         """Return the row and the column of each vote."""
         return np.repeat(np.arange(self.shape[0]), self.per_row), self.matrix.indices

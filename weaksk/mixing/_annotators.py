@@ -213,6 +213,19 @@ class Annotators(MixingModel):
     ) -> "Annotators":
         return _crowd_em.with_features(self, labels.values, weight, proba, first)
 
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> "Annotators":
+        """Rate every labeller by the given posteriors of the rows' classes."""
+        return _crowd_em.from_posteriors(self, labels, weight, posterior)
+
+    def _split_answers(self, labels: Labels) -> tuple[Labels, Array]:
+        """Take out the trusted votes for one class; return each row's, or -1."""
+        votes = labels.values
+        is_trusted = np.isin(votes.who, np.flatnonzero(self.kinds_ == "trusted"))
+        is_answer = is_trusted & (votes.says.sum(axis=1) == 1)
+        named = votes.matrix @ (votes.says & is_answer[:, None])
+        answers = np.where(named.any(axis=1), named.argmax(axis=1), -1)
+        return replace(labels, values=votes.without(is_answer)), answers
+
     def finish(
         self, labels: Labels, weight: Array, proba: Array | None
     ) -> "Annotators":

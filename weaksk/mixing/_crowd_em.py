@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from weaksk._utils import Array, Matrix, normalise, softmax
 from weaksk._utils._posterior import compute_posterior
+from weaksk.labels._read import Labels
 from weaksk.labels._votes import Votes
 from weaksk.mixing import _crowd, _dependence
 
@@ -72,6 +73,23 @@ def with_features(
             break
     _measure_dependence(model, votes, weight, posterior)
     return _pool(model, votes, weight, proba)
+
+
+def from_posteriors(
+    given: Annotators, labels: Labels, weight: Array, posterior: Array
+) -> Annotators:
+    """Take one M step for workers and rules alike."""
+    model, votes, is_rule = copy.copy(given), labels.values, given.kinds_ == "rule"
+    mass, cast = weight[:, None] * posterior, votes.cast(weight)
+    model.n_votes_ = cast.sum(axis=1)
+    _update_workers(model, votes, mass)
+    shown = _crowd.share_right(_crowd.count_confusions(votes, mass, model.confusion_))
+    model.accuracy_[is_rule] = shown[is_rule]
+    sizes = given.is_observed(votes) @ mass + 1
+    model.confusion_[is_rule] = _crowd.fit_rules(cast[is_rule], shown[is_rule], sizes)
+    if labels.shares is not None:
+        model.class_prior_ = labels.shares
+    return model
 
 
 def posterior_of(model: Annotators, votes: Votes, prior: Array) -> Array:

@@ -137,6 +137,14 @@ class NoisyLabels(MixingModel):
         model.transition_ = _pool_rates(counts)
         return model
 
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
+        """Count the transitions from the given posteriors of the rows' classes."""
+        values, model = labels.block(), copy.copy(self)
+        counts = values.T * (weight * self.is_informative(values)) @ posterior
+        prior = _RIGHT_LABELS * np.eye(len(counts)) + 1 / len(counts)
+        model.transition_ = normalise(counts + prior, axis=0)
+        return model
+
     def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
         model = copy.copy(self)
         if proba is not None:

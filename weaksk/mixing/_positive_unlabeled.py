@@ -103,6 +103,13 @@ class PositiveUnlabeled(MixingModel):
         model.rate_ = max(1 - flips, 1e-4)
         return model
 
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
+        """Set the rate to the labelled share of the given posteriors' positives."""
+        model, marks = copy.copy(self), _is_positive(self.classes_, self.pos_label)
+        labelled, positive = weight @ labels.values @ marks, weight @ posterior @ marks
+        model.rate_ = float(labelled / max(labelled, positive)) if labelled else 1.0
+        return model
+
     def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
         if proba is None:
             warnings.warn(
