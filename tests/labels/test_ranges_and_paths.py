@@ -92,6 +92,7 @@ def test_columns_follow_order_unless_classes_are_given():
     ("cell", "options", "cause"),
     [
         *[(c, {"order": GRADES}, "outside") for c in ("2-6", "0-3", ">5", "(0, 9]")],
+        ("20-35", {"order": [10, 20, 30]}, "outside"),
         ("4-2", {"order": GRADES}, "reversed"),
         ("moderate-mild", {"order": NAMED}, "reversed"),
         ("mild-fatal", {"order": NAMED}, "neither"),
@@ -157,6 +158,8 @@ def test_a_range_without_order_is_warned_of_by_every_reader(labels):
 
 
 def test_intervals_without_order():
+    with pytest.raises(ValueError, match="order="):
+        WeakLogisticRegression().fit(np.eye(3), [2, 4, pd.Interval(2, 4)])
     with pytest.warns(UserWarning, match="order="):
         candidate_matrix([1, 2, 3, 4, pd.Interval(2, 4, "both")])
     assert candidate_matrix(pd.cut([1, 5, 9], 3)).shape == (3, 3)

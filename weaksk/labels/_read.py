@@ -19,7 +19,7 @@ from weaksk.labels._odd_names import range_hint, warn_of_odd_names
 _MAX_DENSE_CLASSES = 32
 
 _OTHER_FORMS = (
-    "Use weaksk.candidate_matrix for lists, text or missing labels, "
+    "Use weaksk.candidate_matrix for lists, text, ranges (order=) or missing labels, "
     "mixing=Annotators() for votes, and mixing=Likelihoods() or "
     "mixing=SoftLabels() for real numbers."
 )

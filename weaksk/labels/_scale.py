@@ -77,12 +77,19 @@ class Scale:
         ((low, high, holds_low, holds_high),) = readings
         if low > high:
             raise ValueError(f"{text!r} is reversed. Put the lower end first.")
-        # A range that holds what would be the next grade runs off the scale.
+        # A range runs off the scale if it holds an end beyond it. The edges of bins
+        # lie between grades, so an interval only does if it holds the next grade.
         values = np.pad(self.values, 1, mode="reflect", reflect_type="odd")
         held = (values >= low if holds_low else values > low) & (
             values <= high if holds_high else values < high
         )
-        if not held[1:-1].any() or (held[[0, -1]] & np.isfinite([low, high])).any():
+        runs_off = held[[0, -1]]
+        if not INTERVAL.fullmatch(text):
+            runs_off |= [
+                holds_low and low < values[1],
+                holds_high and high > values[-2],
+            ]
+        if not held[1:-1].any() or (runs_off & np.isfinite([low, high])).any():
             raise ValueError(
                 f"{text!r} holds no class, or runs outside {grades}. Correct it, or "
                 "add the missing classes to order."

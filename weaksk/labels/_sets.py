@@ -63,9 +63,8 @@ def read_sets(
     reader = CellReader(sep, negation, {*listed, *stated, *whole}, markers, scale, path)
     terms = _read_cells(cells, reader, rows_of)
     if classes is None:
-        paths = parents_in_paths(
-            {t.name for each in terms for t in each} | stated, path
-        )
+        found = {term.name for each in terms for term in each}
+        paths = parents_in_paths(found | stated, path)
     leaves = expand_parents(parents, paths)
     members = stated - set(leaves)
     check_roles(leaves, None if classes is None else listed, markers)
@@ -86,25 +85,31 @@ def read_sets(
             uses[name] += counts[cell] * (cell >= 0)
         uses.update(dict.fromkeys(stated, 0))
         warn_if_ids(len(uses.keys() - stated - set(leaves)), uses.total())
-        marks = {fold(name): name for name in markers}
-        doubts = _cut_short(terms, set(uses)) | _numbers_beside_names(terms)
-        for name in uses:
-            if fold(name) in marks:
-                doubts[name] = f"differs from {marks[fold(name)]!r} only in case"
-            end = name.rpartition(path)[2] if path else name
-            if end != name and end in uses and end not in leaves:
-                doubts[end] = f"looks cut from {name!r}"
-            elif end != name and marks_gap(end):
-                doubts[name] = "ends in what usually marks a missing label"
         warn_of_odd_names(
             uses,
             f"Correct it, or pass sep=, negation= or {missing_name}=. If it is a "
             "class, list all the classes in classes=.",
-            more=doubts,
+            more=_cut_short(terms, set(uses))
+            | _numbers_beside_names(terms)
+            | _near_misses(uses.keys() - leaves, markers, path),
             stated=stated | set(leaves),
             on_paths=paths,
         )
     return _fill_table(terms, names, leaves, rows_of), names
+
+
+def _near_misses(names: set[str], markers: set[str], path: Any) -> dict[str, str]:
+    """Find a marker in another case, and a path's last part that is in doubt."""
+    marks, found = {fold(name): name for name in markers}, {}
+    for name in sorted(names):
+        if fold(name) in marks:
+            found[name] = f"differs from {marks[fold(name)]!r} only in case"
+        end = name.rpartition(path)[2] if path else name
+        if end != name and end in names and not end.isdigit():
+            found[end] = f"looks cut from {name!r}"
+        elif end != name and marks_gap(end):
+            found[name] = "ends in what usually marks a missing label"
+    return found
 
 
 def _numbers_beside_names(terms: list[list[Term]]) -> dict[str, str]:
