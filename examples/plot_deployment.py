@@ -1,6 +1,6 @@
 """
-Export a linear model, and explain trees
-========================================
+Export a model, and explain trees
+=================================
 
 Both models are fitted to candidate sets of the wine data.
 """
@@ -10,10 +10,8 @@ import numpy as np
 import shap
 from onnxruntime import InferenceSession
 from sklearn.datasets import load_wine
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from weaksk import WeakBoostingClassifier, WeakLinearClassifier
+from weaksk import WeakAutoClassifier, WeakBoostingClassifier
 from weaksk.export import to_onnx
 from weaksk.mixing import Independent
 
@@ -21,10 +19,10 @@ X, y = load_wine(return_X_y=True, as_frame=True)
 X = X.rename(columns={"od280/od315_of_diluted_wines": "od280/od315"})
 Z = Independent(beta=0.3).sample(y, 3, random_state=0)
 
-linear = make_pipeline(StandardScaler(), WeakLinearClassifier()).fit(X, Z)
-session = InferenceSession(to_onnx(linear, X).SerializeToString())
+blend = WeakAutoClassifier(random_state=0).fit(X, Z)
+session = InferenceSession(to_onnx(blend, X).SerializeToString())
 label, probabilities = session.run(None, {"X": X.to_numpy()})
-gap = np.abs(probabilities - linear.predict_proba(X)).max()
+gap = np.abs(probabilities - blend.predict_proba(X)).max()
 print(f"ONNX Runtime's probabilities differ by {gap:.0e} at most.")
 
 # %%

@@ -33,6 +33,7 @@ table.head()
 # %%
 model = WeakAutoClassifier(random_state=0).fit(table[:1000], Z[:1000])
 print(model.left_out_["ticket_id"])
+print(model.encoder_.get_feature_names_out())
 
 # %%
 found = permutation_importance(model, table[1000:], Z[1000:], random_state=0)

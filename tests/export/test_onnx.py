@@ -227,8 +227,17 @@ def test_a_table_that_is_kept_sparse():
 
 def test_dates_are_refused_by_name():
     table = pd.DataFrame({"when": pd.date_range("2024", periods=200)})
-    with pytest.raises(ValueError, match="'when'"):
-        to_onnx(WeakBoostingClassifier(max_iter=1).fit(table, Z), table)
+    model = make_pipeline(TableEncoder(), WeakLogisticRegression()).fit(table, Z)
+    with pytest.raises(ValueError, match="TableEncoder: 'when' is a date"):
+        to_onnx(model, table)
+
+
+def test_the_member_of_a_blend_that_fails_is_named(monkeypatch):
+    model = WeakAutoClassifier(random_state=0).fit(X[:40], Z[:40])
+    first = model.estimators_[0][-1]
+    monkeypatch.setattr(type(first), "predict_proba", lambda _, X: np.ones((len(X), 4)))
+    with pytest.raises(ValueError, match=f"{type(first).__name__}: the result differs"):
+        to_onnx(model, X)
 
 
 def test_an_unfitted_model_or_other_rows_are_refused():

@@ -104,7 +104,7 @@ def read(*cells, then=None, dtype=object):
     """Return the numbers for a column, or for what comes in its place after fit."""
     table = pd.DataFrame({"c": pd.Series(cells, dtype=dtype)})
     later = table if then is None else pd.DataFrame({"c": then})
-    return TableEncoder(None).fit(table).transform(later)[:, 0]
+    return dense(TableEncoder(None).fit(table).transform(later))[:, 0]
 
 
 @pytest.mark.filterwarnings("error")

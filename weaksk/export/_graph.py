@@ -8,7 +8,8 @@ import numpy as np
 
 from weaksk._utils import import_extra
 
-OPSET = 17  # Of 2022, so that older runtimes open the model.
+# The oldest operator sets that will do, so that older runtimes open the model.
+OPSETS = {"": 17, "ai.onnx.ml": 4}
 
 
 class Graph:
@@ -25,7 +26,8 @@ class Graph:
         names = [each if isinstance(each, str) else self._keep(each) for each in inputs]
         name = name or next(self.names)
         outputs = [name, f"{name}_positions"] if operator == "TopK" else [name]
-        self.nodes.append(self.onnx.helper.make_node(operator, names, outputs, **more))
+        node = self.onnx.helper.make_node(operator, names, outputs, name, **more)
+        self.nodes.append(node)
         return name
 
     def each_row(self, function: Callable[[str], str], X: str) -> str:

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils import _safe_indexing
 
 from weaksk._utils import Array, count_rows, dense, import_extra, row_blocks
 from weaksk.estimators._base import WeakClassifier
-from weaksk.export._graph import OPSET, Graph
+from weaksk.export._graph import OPSETS, Graph
 from weaksk.export._models import add_classifier
 from weaksk.export._table import add_encoder, table_inputs
 from weaksk.preprocessing import TableEncoder
@@ -58,19 +57,18 @@ def to_onnx(model: Any, X: Any) -> Any:
             "to_onnx takes an estimator of weaksk, or a pipeline that ends in one; got "
             f"{type(steps[-1]).__name__}. Save others with joblib."
         )
-    rows = next(row_blocks(count_rows(X), np.shape(X[:1])[-1]))
-    X = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
+    X = X[next(row_blocks(count_rows(X), np.shape(X[:1])[-1]))]
     model.predict(X)  # It refuses rows that are not this model's.
     try:
         return _checked(steps, X)
-    except ValueError:
-        # Name the first step, or member of a blend, that fails without the later ones.
-        members = map(_steps, getattr(steps[-1], "estimators_", []))
-        for end in range(1, len(steps)):
-            _checked(steps[:end], X)
-        for member in members:
-            _checked(steps[:-1] + member, X)
-        raise
+    except ValueError as error:
+        failure = error
+    # Name the first step, or member of a blend, that fails without the later ones.
+    members = map(_steps, getattr(steps[-1], "estimators_", []))
+    for chain in [steps[:-1] + member for member in members] or [steps[:-1]]:
+        for end in range(len(chain)):
+            _checked(chain[: end + 1], X)
+    raise failure
 
 
 def _steps(model: Any) -> list[Any]:
@@ -101,7 +99,7 @@ def _checked(steps: list[Any], X: Any) -> Any:
     except Exception as error:  # The converters and the runtime share no narrower type.
         raise ValueError(
             f"to_onnx cannot convert the steps up to {type(steps[-1]).__name__}: "
-            f"{error}\nReplace that step, or save the model with joblib."
+            f"{error}\nChange that, or save the model with joblib."
         ) from error
     return exported
 
@@ -142,7 +140,7 @@ def _convert(steps: list[Any], X: Any) -> tuple[Any, list[Array]]:
     exported.graph.output.extend(outputs)
     # skl2onnx declares the oldest operator sets that its own nodes need.
     versions = {each.domain: each.version for each in exported.opset_import}
-    versions |= {"": OPSET} | {node.domain: 4 for node in add.nodes if node.domain}
+    versions |= {node.domain: OPSETS[node.domain] for node in add.nodes}
     del exported.opset_import[:]
     exported.opset_import.extend(helper.make_opsetid(*v) for v in versions.items())
     exported.ir_version = helper.find_min_ir_version_for(exported.opset_import, True)
@@ -159,4 +157,5 @@ def _convert_head(add: Graph, steps: list[Any], X: Any) -> tuple[Any, list[Array
         X = X if X.dtype == np.float32 or X.dtype.kind in "OU" else X.astype(float)
         inputs = [X]
     convert = import_extra("skl2onnx", "onnx").to_onnx
-    return convert(make_pipeline(*steps), X[:1], "weaksk", target_opset=OPSET), inputs
+    head = make_pipeline(*steps)
+    return convert(head, X[:1], "weaksk", target_opset=OPSETS[""]), inputs

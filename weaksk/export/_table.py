@@ -19,16 +19,16 @@ Features: TypeAlias = str | dict[str, Array]
 def table_inputs(model: Any, X: Any) -> Any:
     """Return the rows as ONNX takes them: a matrix or, with categories, columns."""
     state = vars(getattr(model, "encoder_", model))
-    categories, inputs = state.get("categories_"), {}
+    categories, kinds = state.get("categories_", {}), state.get("kinds_", {})
     if not hasattr(X, "columns") and (X := dense(X)).dtype.kind not in "OU":
         return X.astype(np.float32 if X.dtype == np.float32 else float)
-    for j, column in enumerate(columns := columns_of(X)):
-        if (
-            j in state.get("words_", ())
-            or state.get("kinds_", {}).get(j, "number") != "number"
-        ):
-            raise ValueError(f"column {column.name!r} holds no numbers or categories.")
-        known = (categories or {}).get(j, np.zeros(1)).tolist() or column.dropna()
+    inputs, columns = {}, columns_of(X)
+    for j, column in enumerate(columns):
+        kind = "text" if j in state.get("words_", ()) else kinds.get(j, "number")
+        if kind != "number":
+            raise ValueError(f"{column.name!r} is a {kind} column, with no ONNX form.")
+        # Ids have no categories, so their own cells show their type.
+        known = categories.get(j, np.zeros(1)).tolist() or column.dropna()
         if all(isinstance(v, Real) and float(v) == v for v in known):
             cells = as_floats(read_as("number", column))
         else:  # Text, or codes that float64 would round.
@@ -78,15 +78,13 @@ def add_encoder(add: Graph, X: Features, encoder: Any) -> str:
 
     if "mean" not in state:
         return tamed(add("Div", table, state["unit"].astype(float)))
-    values = add(
-        "Sub", add("Div", take(state["numeric"]), state["unit"]), state["mean"]
-    )
+    values = add("Div", take(state["numeric"]), state["unit"])
+    values = add("Div", add("Sub", values, state["mean"]), state["spread"])
     flags = [add("IsNaN", take(state["gaps"]))]
-    flags += [
-        add("Equal", take([j]), v.astype(float)) for j, v in state["levels"].items()
-    ]
+    for j, levels in state["levels"].items():
+        flags.append(add("Equal", take([j]), levels.astype(float)))
     floats = [add("Cast", flag, to=add.code(float)) for flag in flags]
-    scaled = add("Concat", tamed(add("Div", values, state["spread"])), *floats, axis=1)
+    scaled = add("Concat", tamed(values), *floats, axis=1)
     if encoder.scale == "standard":
         return scaled
 

@@ -10,6 +10,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from weaksk._utils import Array, Matrix
 from weaksk.preprocessing._kinds import FEW_VALUES, GAP
 
+# With no limit, the automatic classifier took over three times as long on long texts.
+_MOST_WORDS = 10_000
 _HAN = "\u4e00-\u9fff"
 # Whole numbers that are all different may well be measurements, unless named so.
 _ID_NAME = re.compile(
@@ -20,7 +22,7 @@ _ID_NAME = re.compile(
 def is_identifier(column: pd.Series) -> bool:
     """Whether nearly each row has a value of its own, which new rows will not share."""
     values = _texts(column)
-    if values.empty and _ID_NAME.search(str(column.name)):
+    if values.empty and _ID_NAME.search(str(column.name).strip()):
         values = column.dropna()
         kind = pd.api.types.infer_dtype(values)
         # One gap is enough for pandas to store whole numbers as floats.
@@ -51,8 +53,9 @@ def fit_words(column: pd.Series) -> tuple[Array, Array] | None:
     ):
         return None
     pattern = _word_pattern(set("".join(values)))
+    found = TfidfVectorizer(min_df=2, max_features=_MOST_WORDS, token_pattern=pattern)
     try:
-        found = TfidfVectorizer(min_df=2, token_pattern=pattern).fit(values)
+        found.fit(values)
     except ValueError:  # No word occurs twice.
         return None
     return found.get_feature_names_out(), found.idf_

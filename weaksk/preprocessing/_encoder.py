@@ -28,7 +28,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys
 
     It is the first step of each pipeline in ``WeakAutoClassifier.estimators_``. A date
     becomes a number of days, with its month, weekday and hour in UTC as categories.
-    Free text becomes the TF-IDF of the words that recur, and makes the result
+    Free text becomes the TF-IDF of its 10,000 commonest words, and makes the result
     sparse. Columns of ids are left out. Each column is read as what it was in ``fit``,
     or is refused by name. Read more in :doc:`/tables`.
 

@@ -52,27 +52,26 @@ def kind_of(column: pd.Series) -> str:
 
 def read_as(kind: str, column: pd.Series) -> pd.Series:
     """Return the column as numbers, dates in UTC or durations, or say what is not."""
-    if kind == "duration" and column.dtype.kind == "m":
+    if column.dtype.kind in {"number": "biuf", "date": "", "duration": "m"}[kind]:
         return column
-    cells, wrong = column, column[:0]
-    if not (_holds_numbers(column) if kind == "number" else column.dtype.kind == "M"):
-        cells = _as_text(column).str.strip()
-        cells = cells.mask(cells.str.fullmatch(GAP, na=True))
-        pattern = {"number": _NUMBER, "date": _DATE, "duration": GAP}[kind]
-        wrong = cells[~cells.str.fullmatch(pattern, na=True)]
-    if kind == "date" and wrong.empty:
-        cells = cells.astype(object)
-        dates = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
-        cells, wrong = dates, cells[dates.isna() & cells.notna()]
-    if len(wrong):
+    if kind == "number" and _holds_numbers(column):
+        return column.astype(object)
+    if kind == "date" and column.dtype.kind == "M":
+        return pd.to_datetime(column.astype(object), utc=True)
+    cells = _as_text(column).str.strip()
+    cells = cells.mask(cells.str.fullmatch(GAP, na=True))
+    pattern = {"number": _NUMBER, "date": _DATE, "duration": GAP}[kind]
+    read = cells.where(cells.str.fullmatch(pattern, na=False)).astype(object)
+    if kind == "date":
+        read = pd.to_datetime(read, errors="coerce", utc=True, format="ISO8601")
+    if len(wrong := cells[read.isna()].dropna().unique()):
         problem = f"holds something that is no {kind}"
+        problem = "must hold real numbers" if kind == "number" else problem
         raise ValueError(
-            f"Column {column.name!r} of X "
-            f"{'must hold real numbers' if kind == 'number' else problem}: found "
-            f"{name_some(wrong.unique(), 3)}. Convert it with pandas, or fit with it "
-            "as a categorical column."
+            f"Column {column.name!r} of X {problem}: found {name_some(wrong, 3)}. "
+            "Convert it with pandas, or fit with it as a categorical column."
         )
-    return cells.astype(object) if cells.dtype == "category" else cells
+    return pd.Series(as_floats(read), name=column.name) if kind == "number" else read
 
 
 def as_floats(column: pd.Series) -> Array:
@@ -81,9 +80,7 @@ def as_floats(column: pd.Series) -> Array:
         column = column - pd.Timestamp(0, unit="s", tz="UTC")
     if column.dtype.kind == "m":
         column = column.astype("timedelta64[us]") / pd.Timedelta(days=1)
-    values = np.full(len(column), np.nan)
-    values[column.notna().to_numpy()] = column.dropna().to_numpy(dtype=np.float64)
-    return values
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def find_categories(column: pd.Series) -> Array:

@@ -4,17 +4,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn import get_config
 
 from weaksk._utils import Array, Matrix, dense
 
 State: TypeAlias = dict[str, Any]
 
 # A table with a smaller share of other numbers than zeros is kept sparse, since
-# standardising would blow up its rare columns. Any other takes at most seven times the
-# memory when dense: 8 bytes a cell, against 12 for each filled one.
+# standardising would blow up its rare columns.
 _FILLED = 0.1
 # The most categories or ranks that are told apart in a column. On real tables, 40
-# categories cost up to a point of accuracy; with no limit, a column is as wide as long.
+# categories cost up to a point of accuracy, and 1,000 ranks gained nothing.
 _MOST_LEVELS = 100
 # In standard deviations. It keeps the scores of any far-out row finite.
 FARTHEST = 1e3
@@ -25,7 +25,9 @@ def fit_scaling(table: Matrix, categorical: list[int]) -> State:
     n_rows, n_columns = table.shape
     is_sparse = sparse.issparse(table)
     n_filled = table.count_nonzero() if is_sparse else np.count_nonzero(table)
-    if n_filled < _FILLED * n_rows * n_columns and not categorical:
+    mebibytes = 8 * n_rows * n_columns / 2**20
+    is_large = is_sparse and mebibytes > get_config()["working_memory"]
+    if is_large or (n_filled < _FILLED * n_rows * n_columns and not categorical):
         return {"unit": _unit(dense(abs(_filled(table)).max(axis=0)).ravel())}
     table = dense(table)
     numeric = np.setdiff1d(np.arange(n_columns), categorical)
