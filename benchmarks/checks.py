@@ -152,7 +152,7 @@ def paired_draws(labels, y, probas, mixing, *, planned, n_draws=N_DRAWS):
         if planned:
             checks = answered(labels, y, probas, seed, **options)
         else:
-            is_drawn = np.random.RandomState(seed).permutation(len(y)) < N_CHECKS
+            is_drawn = np.random.default_rng(seed).permutation(len(y)) < N_CHECKS
             checks = np.where(is_drawn, y, np.nan)
         low, high = compare_checked(labels, probas, checks, **options).iloc[1, -2:]
         found.append([low <= second - first <= high, high - low])

@@ -196,6 +196,11 @@ def test_a_column_of_random_answers_covers(among):
     assert_allclose(checked_accuracy(Z, P, Y), ACCURACY)
 
 
+def test_a_few_rows_may_differ_from_the_rest_by_chance():
+    proba = [[0.9, 0.1], [0.8, 0.2], [0.7, 0.3], [0.6, 0.4]]
+    assert checked_accuracy(np.ones((4, 2)), proba, [0, 0, None, None]).high == 1
+
+
 def test_answers_that_are_no_fair_sample_or_went_into_the_labels_are_refused():
     doubtful = as_column(plan_checks(Z, P, 100, goal="improve")["row"])
     column = at_random(0)

@@ -93,8 +93,10 @@ def _read_column(checks: Any, y: Any, posteriors: Posteriors) -> Answers:
     for chances, among, side in tests:
         sureness = chances.max(axis=1)
         samples = sureness[among & is_checked], sureness[among & ~is_checked]
-        is_testable = min(map(len, samples)) > 1
-        if is_testable and ks_2samp(*samples, side, "asymp").pvalue < FALSE_ALARM:
+        size = len(samples[0]) * len(samples[1]) / max(among.sum(), 1)
+        gap = ks_2samp(*samples, side, "asymp").statistic if size >= 1 else 0
+        # The Dvoretzky-Kiefer-Wolfowitz bound, which is cautious for few rows.
+        if 2 * np.exp(-2 * size * gap**2) < FALSE_ALARM:
             raise ValueError(
                 "The checked rows are surer, or less sure, than random rows would be. "
                 "Either they were not drawn at random: then pass the sheet from "
