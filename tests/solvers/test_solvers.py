@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import eigvalsh
+from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -13,6 +15,10 @@ from tests.common import blobs
 from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
 from weaksk._solvers import _lbfgs
 from weaksk._solvers._hessian import Diagonals
+from weaksk._solvers._moments import curved_grams
+from weaksk._solvers._objective import Objective
+from weaksk._solvers._problem import Problem
+from weaksk._solvers._rows import Block, LocalRows, add_up
 from weaksk.losses import Loss
 from weaksk.losses._softmax import Log
 
@@ -113,6 +119,44 @@ def test_posterior_labels_are_ordinary_ones_where_those_are_sure():
     assert_allclose(
         ours.coef_, LogisticRegression(tol=1e-10).fit(X, Y).coef_, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("n_rows", [3000, 30_000])
+@pytest.mark.parametrize("pooled", [False, True])
+def test_picked_rows_estimate_the_hessian_however_they_are_cut(n_rows, pooled):
+    rng = np.random.default_rng(0)
+    y = np.arange(n_rows) % 4  # A period that evenly spaced picks could match.
+    X = rng.normal(size=(n_rows, 30)) + np.eye(4, 30)[y]
+    weight, parameters = rng.random(n_rows), np.eye(31, 4)
+    p, rows = softmax(X[:, :4], axis=1), np.c_[X, np.ones(n_rows)]
+    h = p * (1 - p) * weight[:, None] / weight.sum()
+    exact = np.stack([(column * rows.T) @ rows for column in h.T])
+
+    def measure(*cuts):
+        def add(function, combine=add_up):
+            pieces = zip((0, *cuts), (*cuts, n_rows), strict=True)
+            blocks = (
+                Block(X[a:b], np.eye(4)[y[a:b]], weight[a:b], a) for a, b in pieces
+            )
+            return combine(map(function, blocks))
+
+        problem = Problem(LocalRows(X, None, weight, 4), Log(), 4, weight.sum(), 1)
+        return curved_grams(Objective(problem, Log(), add, float), parameters, pooled)
+
+    found = measure().array
+    assert_allclose(measure(1, 700).array, found, atol=1e-12)
+    ratios = eigvalsh(found[0], exact.mean(axis=0) if pooled else exact[0])
+    assert 0.3 < ratios.min() < ratios.max() < 2.2
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_many_classes_that_share_a_hessian_reach_the_optimum(fit_intercept):
+    X, _, y = blobs(1000, 30, 120, spread=0.4)
+    X[:, 0], settings = 1, {"C": 0.1, "fit_intercept": fit_intercept}
+    peer = LogisticRegression(tol=1e-8, max_iter=1000, **settings).fit(X, y)
+    model = WeakLogisticRegression(**settings).fit(X, y)
+    assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=0.01)
+    assert model.n_iter_ < 30
 
 
 def test_the_diagonal_hessian_is_exact_for_one_feature():

@@ -8,7 +8,8 @@ from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix
 
-_N_ROWS = 200
+# Rows in a first look, which needs orders of magnitude only.
+N_SEEN = 100
 # Features this many standard deviations from zero lose digits in sums of squares.
 _FAR = 10
 
@@ -24,12 +25,10 @@ class Location:
 
 
 def locate(problem: Problem) -> Location:
-    """Look at some evenly spaced rows."""
+    """Look at some evenly spaced rows that have a weight."""
     if problem.rows.is_sparse:
         return Location()
     count, *sums = problem.rows.probe(_sums)
-    if not count:
-        return Location()
     with np.errstate(all="ignore"):
         mean, square, log_size = (total / count for total in sums)
         variance = np.abs(square - mean**2)
@@ -40,7 +39,8 @@ def locate(problem: Problem) -> Location:
 
 
 def _sums(X: Matrix, weight: Array | None) -> Terms:
-    some = slice(None, None, max(1, X.shape[0] // _N_ROWS))
+    some = np.arange(X.shape[0]) if weight is None else np.flatnonzero(weight)
+    some = some[:: max(1, len(some) // N_SEEN)]
     X = np.asarray(X[some], dtype=np.float64)
     share = np.ones(len(X)) if weight is None else weight[some]
     with np.errstate(all="ignore"):

@@ -37,28 +37,37 @@ class Grams:
         return self.array[:, -1:, -1:]
 
     def times(self, step: Array) -> Array:
-        return _apply(self.array, step)
+        return (self.array @ step.T[:, :, None])[:, :, 0].T
 
-    def _roots(self, objective: Objective) -> Array:
-        grams: Array = self.array.astype(objective.dtype)
-        if not objective.problem.fit_intercept:
-            grams[:, -1, :-1] = grams[:, :-1, -1] = 0
-        for gram in grams:
-            gram[:] = _inverse_root(gram, objective.problem.penalty)
-        return grams
+    def diagonals(self) -> "Diagonals":
+        """Return the first matrix in the other form."""
+        gram = self.array[0]
+        return Diagonals(np.r_[gram[-1, :-1], gram.diagonal()][:, None])
+
+    def _factors(self, objective: Objective) -> list[Array]:
+        return [_cholesky(gram, objective) for gram in self.array]
 
     def collinearity(self, objective: Objective) -> float:
         """Return by how much, at most, a feature exceeds the part of it that is new."""
-        roots = self._roots(objective).diagonal(axis1=1, axis2=2).astype(np.float64)
-        return float((roots**2 * self.array.diagonal(axis1=1, axis2=2)).max())
+        new = np.array([factor.diagonal() for factor in self._factors(objective)])
+        return float((self.array.diagonal(axis1=1, axis2=2) / new / new).max())
 
     def whitener(self, objective: Objective) -> Whitener:
         """Whiten this plus the penalty."""
-        roots = self._roots(objective)
-        return Whitener(
-            partial(_apply_in_type, roots),
-            partial(_apply_in_type, roots.transpose(0, 2, 1)),
-        )
+        factors = self._factors(objective)
+        return Whitener(partial(_divide, factors, 0), partial(_divide, factors, 1))
+
+    def about(self, own: "Diagonals", objective: Objective) -> Whitener:
+        """Whiten the only matrix, moved to each score's own mean and mass.
+
+        What most tells the classes' Hessians apart is where their curvature lies.
+        """
+        gram = self.array[0]
+        spread = gram - np.outer(gram[-1], gram[-1] / gram[-1, -1])
+        spread[-1], spread[:, -1], spread[-1, -1] = 0, 0, 1
+        mean = own.centre()[0]
+        scale = np.vstack([np.ones_like(mean), own.mass**-0.5])
+        return _centring(mean, scale, Grams(spread[None]).whitener(objective))
 
 
 @dataclass(frozen=True)
@@ -75,40 +84,28 @@ class Diagonals:
         """The sums of h, shaped to multiply ``array``."""
         return self.array[-1]
 
-    def _centre(self, fit_intercept: bool = True) -> tuple[Array, Array, Array]:
+    def centre(self, fit_intercept: bool = True) -> tuple[Array, Array, Array]:
+        """Return the means, and the sums of squares about them and about zero."""
         first, second = np.split(self.array[:-1], 2)
         mean = first * (fit_intercept / self.mass)
         return mean, np.maximum(second - mean * first, 0), second
 
     def times(self, step: Array) -> Array:
-        mean, spread, _ = self._centre()
+        mean, spread, _ = self.centre()
         along = self.mass * ((mean * step[:-1]).sum(axis=0) + step[-1])
         return np.vstack([spread * step[:-1] + mean * along, along])
 
     def collinearity(self, objective: Objective) -> float:
         """Return by how much, at most, a feature exceeds its spread about the mean."""
-        _, spread, second = self._centre()
+        _, spread, second = self.centre()
         return float((second / (spread + objective.problem.penalty + 1e-30)).max())
 
     def whitener(self, objective: Objective) -> Whitener:
         """Whiten this plus the penalty."""
-        mean, spread, second = self._centre(objective.problem.fit_intercept)
+        mean, spread, second = self.centre(objective.problem.fit_intercept)
         rounding = 100 * np.finfo(objective.dtype).eps * second
         scale = (spread + rounding + (objective.problem.penalty + 1e-30)) ** -0.5
-        scale = np.vstack([scale, self.mass**-0.5])
-
-        def gradient(raw: Array) -> Array:
-            whitened = raw.copy()
-            whitened[:-1] -= mean * raw[-1]
-            whitened *= scale
-            return whitened
-
-        def step(whitened: Array) -> Array:
-            raw = whitened * scale
-            raw[-1] -= np.einsum("ij,ij->j", mean, raw[:-1])
-            return raw
-
-        return Whitener(gradient, step)
+        return _centring(mean, np.vstack([scale, self.mass**-0.5]))
 
 
 Hessian: TypeAlias = Grams | Diagonals
@@ -119,30 +116,49 @@ def as_hessian(array: Array) -> Hessian:
     return Grams(array) if array.ndim == 3 else Diagonals(array)
 
 
-def _apply(matrices: Array, columns: Array) -> Array:
-    """Multiply each column by its own matrix, or all by the only one."""
-    if len(matrices) == 1:
-        return matrices[0] @ columns
-    return (matrices @ np.ascontiguousarray(columns.T)[:, :, None])[:, :, 0].T
+def _centring(mean: Array, scale: Array, then: Whitener | None = None) -> Whitener:
+    """Centre each score's features on its mean, scale them, and whiten them further."""
+
+    def gradient(raw: Array) -> Array:
+        whitened = raw.copy()
+        whitened[:-1] -= mean * raw[-1]
+        whitened *= scale
+        return then.gradient(whitened) if then else whitened
+
+    def step(whitened: Array) -> Array:
+        raw = (then.step(whitened) if then else whitened) * scale
+        raw[-1] -= np.einsum("ij,ij->j", mean, raw[:-1])
+        return raw
+
+    return Whitener(gradient, step)
 
 
-def _apply_in_type(matrices: Array, columns: Array) -> Array:
-    product = _apply(matrices, columns.astype(matrices.dtype, copy=False))
-    return np.ascontiguousarray(product, dtype=np.float64)
+def _divide(factors: list[Array], transpose: int, columns: Array) -> Array:
+    """Solve each column with its own triangular factor, or all with the only one."""
+    rows = columns.T.astype(factors[0].dtype, order="C")
+    for_one, for_all = linalg.get_blas_funcs(("trsv", "trsm"), dtype=rows.dtype)
+    if len(factors) == 1:
+        rows = for_all(1, factors[0], rows.T, lower=True, trans_a=transpose).T
+    else:
+        for factor, row in zip(factors, rows, strict=True):
+            for_one(factor, row, lower=True, trans=transpose, overwrite_x=True)
+    return rows.T.astype(np.float64, order="C")
 
 
-def _inverse_root(gram: Array, penalty: float) -> Array:
-    """Return R with R'R the inverse of the penalised matrix, which is overwritten.
+def _cholesky(gram: Array, objective: Objective) -> Array:
+    """Return the lower Cholesky factor of a matrix plus the penalty.
 
     A ridge the size of the rounding error grows until the matrix is positive.
     """
-    factorise, invert = linalg.get_lapack_funcs(("potrf", "trtri"), (gram,))
+    factorise = linalg.get_lapack_funcs("potrf", dtype=objective.dtype)
     diagonal = gram.diagonal().copy()
-    ridge = 10 * np.finfo(gram.dtype).eps * diagonal + 1e-30
-    diagonal[:-1] += min(penalty, 1e30)
+    ridge = 10 * np.finfo(objective.dtype).eps * np.abs(diagonal) + 1e-30
+    diagonal[:-1] += min(objective.problem.penalty, 1e30)
     while True:
-        np.fill_diagonal(gram, diagonal + ridge)
-        factor, failed = factorise(gram.T)
+        matrix: Array = gram.T.astype(objective.dtype, order="F")
+        matrix[-1, :-1] *= objective.problem.fit_intercept
+        np.fill_diagonal(matrix, diagonal + ridge)
+        factor, failed = factorise(matrix, lower=True, clean=False, overwrite_a=True)
         if not failed or not np.isfinite(ridge).all():
-            return invert(factor, overwrite_c=True)[0].T
+            return factor
         ridge *= 10

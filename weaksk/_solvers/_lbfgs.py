@@ -13,12 +13,13 @@ from scipy.optimize import OptimizeResult, minimize
 
 from weaksk._solvers._hessian import Whitener
 from weaksk._solvers._precondition import Metric
+from weaksk._solvers._problem import LARGE
 from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._utils import Array
 
-# SciPy's cost per parameter grows with its memory, and with many parameters it is as
-# large as a pass. From 3 to 10 pairs, the number of passes hardly changes there.
-_MEMORY, _SHORT_MEMORY, _MANY_PARAMETERS = 10, 3, 10**5
+# The least and the most pairs that L-BFGS remembers; 20 save no pass. With very many
+# parameters SciPy's work on them rivals a pass, and fewer pairs are faster.
+_MEMORY = 3, 10
 # The gradient's plain length must be within this many times the tolerance, too.
 _DOUBT = 100
 
@@ -127,7 +128,7 @@ class _Run:
             return self.origin, Status.CONVERGED
         start = self.accepted.position
         options = {
-            "maxcor": _MEMORY if start.size < _MANY_PARAMETERS else _SHORT_MEMORY,
+            "maxcor": int(np.clip(LARGE // start.size, *_MEMORY)),
             "maxls": 40,
             **dict.fromkeys(["ftol", "gtol"], 0),
             **dict.fromkeys(["maxiter", "maxfun"], np.inf),

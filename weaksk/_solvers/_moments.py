@@ -9,23 +9,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import constants, sparse
 
+from weaksk._solvers._centring import N_SEEN
 from weaksk._solvers._hessian import Diagonals, Grams, Hessian
 from weaksk._solvers._objective import Objective, class_scores, linear_scores
-from weaksk._solvers._rows import Block, Terms
+from weaksk._solvers._rows import SMALL, Block, Terms
 from weaksk._utils import Array, Matrix, dense
-from weaksk.losses._base import Loss
+from weaksk.losses._base import Loss, row_dot
 
-# Rows picked for a measured Gram matrix: so many per feature, and at least so many.
+# A Gram matrix is measured on this many rows per feature, plus one in this many of a
+# class's rows. With 4, a fit takes 5% more passes; more save none.
 PICKS = 8
-_MIN_PICKS = 200
-# Sums of fewer multiplications than this use every row.
+# Sums of fewer multiplications than this take under a millisecond, and use every row.
 _CHEAP = 1e7
-# The multiples of this number, modulo 1, are spread evenly without a period.
-_GOLDEN = (5**0.5 - 1) / 2
-# The picked rows held at one time have about this many numbers.
-_HELD_CELLS = 2**22
 
 
 def check_range(moments: Hessian) -> None:
@@ -39,14 +36,14 @@ def plain_moments(objective: Objective, full: bool) -> Hessian:
     """Return the weighted means, as the Hessian that a curvature of 1 would give."""
     problem = objective.problem
     n_rows, n_features = problem.rows.shape
-    # As many rows as cost three passes, but enough for a steady estimate.
-    stride = min(n_features // (16 * problem.n_scores), n_rows // (4 * n_features))
-    if full and (stride <= 1 or n_rows * n_features**2 < 10 * _CHEAP):
-        return Grams(
-            objective.sum(partial(_gram_terms, 1))[0][None] / problem.total_weight
-        )
+    # As many rows as cost about one pass, but enough for a steady estimate.
+    share = PICKS * max(problem.n_classes / n_features, n_features / n_rows / 2)
+    if full and (share > 1 / 2 or n_rows * n_features**2 < 10 * _CHEAP):
+        return Grams(objective.sum(_gram_terms)[0][None] / problem.total_weight)
     moments = objective.sum(_plain_terms)[0] / problem.total_weight
-    gram = objective.sum(partial(_gram_terms, stride))[0] if full else np.zeros((1, 1))
+    gram = np.zeros((1, 1))
+    if full:
+        gram = objective.sum(lambda block: _gram_terms(_thinned(block, share)[0]))[0]
     if not gram[-1, -1]:
         return Diagonals(moments)
     gram /= gram[-1, -1]
@@ -70,18 +67,51 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
     curvature, and one that has more than the step between picks always is.
     """
     problem = objective.problem
-    n_features = problem.rows.shape[1]
+    n_rows, n_features = problem.rows.shape
     curvature = partial(
         _curvature_by_score, objective.loss, parameters.astype(objective.dtype), pooled
     )
-    n_picks = max(PICKS * n_features, _MIN_PICKS)
-    step = np.zeros(1)
+    step, share = np.zeros(1 if pooled else problem.n_scores), 1.0
     if problem.size * n_features > _CHEAP:
-        step = objective.sum(lambda block: (curvature(block).sum(axis=1),))[0] / n_picks
-    steps: Array = step.astype(objective.dtype)[:, None]
-    grams = objective.sum(lambda b: _pick(b, curvature(b), steps), _grams_of_picks)[0]
-    grams /= problem.total_weight
-    return Grams(grams)
+        seen = min(1, N_SEEN * problem.n_classes / n_rows)
+
+        def look(block: Block) -> Terms:
+            h = curvature(_thinned(block, seen)[0]).astype(np.float64)
+            return h.sum(axis=1), row_dot(h, h)
+
+        total, squares = objective.sum(look)
+        n_picks = PICKS * n_features + n_rows / problem.n_classes / PICKS
+        step = total / seen / n_picks
+        # Where even twice the usual curvature is seldom picked, few rows need scoring.
+        if (step * total).all():
+            share = min(1, float((2 * squares / (step * total)).max()))
+
+    def pick(block: Block) -> Terms:
+        block, lots = _thinned(block, share)
+        h, steps = curvature(block), step.astype(lots.dtype)[:, None]
+        is_picked = h > steps * lots
+        rows = np.flatnonzero(is_picked.any(axis=0))
+        weight = np.maximum(h[:, rows] / share, steps) * is_picked[:, rows]
+        ones = np.ones((len(rows), 1), lots.dtype)
+        return np.hstack([dense(block.X[rows]), ones]), weight / problem.total_weight
+
+    return Grams(objective.sum(pick, _grams_of_picks)[0])
+
+
+def _thinned(block: Block, share: float) -> tuple[Block, Array]:
+    """Return the rows whose lot is below a share, and their lots.
+
+    A row's lot is its position times the golden ratio, modulo 1. Such numbers are
+    spread evenly, and have no period that sorted or cycling classes could match.
+    """
+    lots = (block.start + np.arange(block.X.shape[0])) * constants.golden
+    lots = (lots - np.floor(lots)).astype(block.targets.dtype)
+    if share >= 1:
+        return block, lots
+    rows = np.flatnonzero(lots < share)
+    weight = None if block.weight is None else block.weight[rows]
+    targets = block.targets.T.take(rows, axis=1).T
+    return Block(block.X[rows], targets, weight, block.start), lots[rows]
 
 
 def _plain_terms(block: Block) -> Terms:
@@ -104,15 +134,10 @@ def _diagonals(X: Matrix, h: Array) -> Terms:
         return (np.vstack([X.T @ h, squares.T @ h, h.sum(axis=0)]),)
 
 
-def _gram_terms(stride: int, block: Block) -> Terms:
-    rows = slice(-block.start % stride, None, stride)
-    X = block.X if stride == 1 else block.X[rows].copy()
-    with np.errstate(all="ignore"):
-        return (_gram(X, None if block.weight is None else block.weight[rows]),)
-
-
-def _gram(X: Matrix, weight: Array | None) -> Array:
+@np.errstate(all="ignore")
+def _gram_terms(block: Block) -> Terms:
     """Return the weighted sum of [x, 1] [x, 1]'."""
+    X, _, weight, _ = block
     root = np.ones(X.shape[0], X.dtype) if weight is None else np.sqrt(weight)
     if weight is not None:
         X = X.multiply(root[:, None]) if sparse.issparse(X) else X * root[:, None]
@@ -120,38 +145,30 @@ def _gram(X: Matrix, weight: Array | None) -> Array:
     gram[:-1, :-1] = dense(X.T @ X)
     gram[-1, :-1] = gram[:-1, -1] = X.T @ root
     gram[-1, -1] = root @ root
-    return gram
-
-
-def _pick(block: Block, h: Array, step: Array) -> Terms:
-    """Return the picked rows score after score, their weights, and the cuts."""
-    luck = (np.arange(block.start, block.start + h.shape[1]) * _GOLDEN) % 1
-    scores, rows = np.divmod(
-        np.flatnonzero(h > step * luck.astype(h.dtype)), h.shape[1]
-    )
-    weight = np.maximum(h[scores, rows], np.broadcast_to(step[:, 0], len(h))[scores])
-    return dense(block.X[rows]), weight, np.searchsorted(scores, np.arange(len(h) + 1))
+    return (gram,)
 
 
 def _grams_of_picks(picks: Iterable[Terms]) -> Terms:
+    """Sum a Gram matrix for each score, from the picks of many blocks at a time."""
     held: list[Terms] = []
     total, n_cells = 0, 0
-    for pick in picks:
-        if n_cells > _HELD_CELLS:
-            total, held, n_cells = total + _fold(held), [], 0
-        held.append(pick)
-        n_cells += pick[0].size
-    return (total + _fold(held),)
+    for X, weight in picks:
+        if n_cells > SMALL / 2:  # Joining them makes a copy.
+            total, held, n_cells = _add_grams(total, held), [], 0
+        held.append((X, weight.T))
+        n_cells += X.size + weight.size
+    return (_add_grams(total, held),)
 
 
-def _fold(picks: list[Terms]) -> Any:
-    grams = []
-    for k in range(len(picks[0][2]) - 1):
-        parts = [
-            (X[cuts[k] : cuts[k + 1]], w[cuts[k] : cuts[k + 1]]) for X, w, cuts in picks
-        ]
-        grams.append(_gram(*map(np.concatenate, zip(*parts, strict=True))))
-    return np.stack(grams)
+def _add_grams(total: Any, picks: list[Terms]) -> Any:
+    X, weights = map(np.concatenate, zip(*picks, strict=True))
+    grams = np.empty((weights.shape[1], X.shape[1], X.shape[1]), X.dtype)
+    for gram, weight in zip(grams, weights.T, strict=True):
+        rows = np.flatnonzero(weight > 0)
+        scaled = X.take(rows, axis=0)
+        scaled *= np.sqrt(weight[rows, None])
+        np.matmul(scaled.T, scaled, out=gram)
+    return np.add(grams, total, out=grams)
 
 
 def _curvature_by_score(

@@ -50,7 +50,10 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
     X, targets, weight, _ = block
     # A trial step may overflow; the line search then sees a value that is not finite.
     with np.errstate(all="ignore"):
-        scores = class_scores(linear_scores(X, parameters), loss)
+        if parameters.any():
+            scores = class_scores(linear_scores(X, parameters), loss)
+        else:  # The first pass of a fit can skip half its work.
+            scores = np.zeros_like(targets)
         value, gradient = loss.value_and_gradient(scores, targets)
         if parameters.shape[1] == 1:
             value = value * loss.traits.binary_weight
@@ -59,7 +62,7 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
         if weight is not None:
             value, gradient = value * weight, gradient * weight[:, None]
         in_intercept = np.ones(len(value), gradient.dtype) @ gradient
-        return value.sum(dtype=np.float64), X.T @ gradient, in_intercept
+        return value.sum(dtype=np.float64), (gradient.T @ X).T, in_intercept
 
 
 def linear_scores(X: Matrix, parameters: Array) -> Array:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weaksk._solvers._centring import locate, moved
-from weaksk._solvers._hessian import as_hessian
+from weaksk._solvers._hessian import Whitener, as_hessian
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import check_range, plain_moments
 from weaksk._solvers._objective import Objective
@@ -22,8 +22,9 @@ from weaksk._utils import Array
 from weaksk.losses._softmax import MarginalLikelihood
 
 # The first batch is held to zero as if by rows of this total curvature. Fitted freely,
-# a few ambiguous rows lead to an optimum that later ones cannot leave. A batch of
-# more than a few rows is held less, in proportion: the hold would only slow it.
+# a few ambiguous rows lead to an optimum that later ones cannot leave: with 1 in place
+# of 20, batches of 8 rows lose 10 to 20 points. A batch of more than a few rows is held
+# less, in proportion, or batches of 2,000 lose 2 points.
 _FIRST_ANCHOR, _FEW_ROWS = 20.0, 128
 
 
@@ -78,6 +79,10 @@ class _AnchoredMetric(Metric):
 
     def hessian(self, parameters: Array | None) -> Array:
         return super().hessian(parameters) + self.objective.hessian
+
+    def whitener(self, parameters: Array | None) -> Whitener:
+        """A batch is too small to tell where each class's curvature lies."""
+        return as_hessian(self.hessian(parameters)).whitener(self.objective)
 
 
 def learn_batch(

@@ -2,7 +2,8 @@
 
 A fit starts in whitened coordinates. As it goes on, the curvature gathers on the
 rows near each class's boundary, and a Hessian per class is measured there: that
-takes three to six times fewer passes on real data.
+takes three to six times fewer passes on real data. Where so many matrices would not
+fit, the classes share one, and each keeps only its own centre.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from weaksk._solvers._hessian import Grams, Hessian, Whitener, as_hessian
+from weaksk._solvers._hessian import Diagonals, Grams, Hessian, Whitener, as_hessian
 from weaksk._solvers._moments import PICKS, curved_diagonals, curved_grams
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._problem import LARGE
@@ -18,14 +19,14 @@ from weaksk._utils import Array
 
 # Up to this many features a whole Gram matrix always pays.
 FEW_FEATURES = 500
-# The share of the plain moments that fills in what the picked rows miss.
+# The share of the plain moments that fills in what the picked rows miss. From 0.01 to
+# 0.1 the passes hardly change.
 _DAMPING = 0.03
 # The classes share one Gram matrix where theirs would hold more numbers than twice
 # the data does, within these limits.
-_CELL_LIMITS = 2**18, 2**22
-# float32 keeps some two digits of a feature that is this collinear, in squares.
-_MAX_COLLINEARITY = 1e5
-_MAX_SINGLE_SQUARE = 1e23
+_CELL_LIMITS = 2**18, 2**23
+# float32 keeps some two digits of what is this small beside its neighbours.
+SINGLE_TOL = 1e-5
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,29 @@ class Metric:
             softmax = objective.loss.traits.link == "softmax"
             guess = 0.7 / objective.problem.n_classes if softmax else 1
             return guess * self.moments.array
-        measured = (
-            curved_grams(objective, parameters, self._pooled)
-            if isinstance(self.moments, Grams)
-            else curved_diagonals(objective, parameters)
-        )
-        array, mass = measured.array, measured.mass
-        damping = _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
-        array += damping * self.moments.array.astype(array.dtype)
-        return array
+        if isinstance(self.moments, Grams):
+            grams = curved_grams(objective, parameters, self._pooled)
+            return _damped(grams, self.moments)
+        return _damped(curved_diagonals(objective, parameters), self.moments)
 
     def whitener(self, parameters: Array | None) -> Whitener:
         """Whiten that Hessian."""
-        objective = self.objective
-        plain = as_hessian(self.hessian(parameters)).whitener(objective)
-        if parameters is None or not objective.centred:
+        objective, hessian = self.objective, as_hessian(self.hessian(parameters))
+        if parameters is None:
+            return hessian.whitener(objective)
+        is_shared = self._pooled and self._has_curvature
+        if (
+            isinstance(self.moments, Grams)
+            and is_shared
+            and objective.problem.fit_intercept
+        ):
+            own = _damped(
+                curved_diagonals(objective, parameters), self.moments.diagonals()
+            )
+            plain = Grams(hessian.array).about(Diagonals(own), objective)
+        else:
+            plain = hessian.whitener(objective)
+        if not objective.centred:
             return plain
         return Whitener(
             lambda gradient: plain.gradient(centred(gradient)),
@@ -78,10 +87,10 @@ class Metric:
 
     def suits_float32(self) -> bool:
         """Whether the features are small and distinct enough for float32 passes."""
-        if not np.abs(self.moments.array).max() < _MAX_SINGLE_SQUARE:
+        if not np.abs(self.moments.array).max() < np.sqrt(np.finfo(np.float32).max):
             return False
         first = as_hessian(self.hessian(None))
-        return first.collinearity(self.objective) < _MAX_COLLINEARITY
+        return first.collinearity(self.objective) < 1 / SINGLE_TOL
 
     @property
     def interval(self) -> float:
@@ -92,7 +101,7 @@ class Metric:
         if not isinstance(self.moments, Grams):
             return 3
         n_grams = 1 if self._pooled else problem.n_scores
-        work = n_grams * (problem.rows.shape[1] ** 3 * (PICKS / 4 + 1) + 1e6)
+        work = n_grams * (problem.rows.shape[1] ** 3 * (PICKS / 4 + 1) + LARGE)
         return 3 + work / max(problem.size, LARGE) / 2
 
     @cached_property
@@ -106,6 +115,14 @@ class Metric:
         n_rows, n_features = problem.rows.shape
         allowed = np.clip(2 * n_rows * (n_features + problem.n_scores), *_CELL_LIMITS)
         return problem.n_scores * n_features**2 > allowed
+
+
+def _damped(measured: Hessian, plain: Hessian) -> Array:
+    """Add some of the plain moments, in place."""
+    array, mass = measured.array, measured.mass
+    damping = _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
+    array += damping * plain.array.astype(array.dtype)
+    return array
 
 
 def centred(step: Array) -> Array:

@@ -14,8 +14,6 @@ from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array
 
-_NARROWEST = 1e-10
-
 
 def rounded_hinge(
     metric: Metric,
@@ -29,7 +27,7 @@ def rounded_hinge(
     objective = metric.objective
     best = Result(start, objective(start)[0], 0, Status.MAX_ITER)
     x, n_iter, width, care = start, 0, 1.0, 0.1
-    while n_iter < max_iter and width > _NARROWEST:
+    while n_iter < max_iter and width > np.finfo(objective.dtype).eps:
         rounded, lower = objective.loss.rounded(width)
         stage = lbfgs(
             replace(metric, objective=replace(objective, loss=rounded)),

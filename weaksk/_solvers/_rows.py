@@ -12,14 +12,13 @@ from scipy import sparse
 from weaksk._utils import Array, Matrix, dense, row_blocks
 from weaksk._utils._threads import block_mapper
 
-# Numbers in a block of scores: few enough to stay in cache between two steps.
-_BLOCK_CELLS = 2**16
-_FEATURE_CELLS = 2**19
-_BLOCK_ROWS = 256, 2**14
-# Features with fewer numbers than this may be copied, whatever their type.
-_SMALL = 2**23
-# Rows and targets with fewer numbers than this take no time to sort.
-_TINY = 2**16
+# The numbers in a block's scores, and in its features, that stay in the cache from one
+# step of a pass to the next.
+BLOCK_CELLS, _FEATURE_CELLS = 2**17, 2**19
+# Each block returns a whole gradient, which fewer rows would not repay.
+_LEAST_ROWS = 256
+# An array with fewer numbers than this (32 MB) may be copied freely.
+SMALL = 2**22
 
 
 class Block(NamedTuple):
@@ -97,8 +96,8 @@ class LocalRows:
 
     def merged(self) -> "LocalRows":
         n_rows, n_features = self.shape
-        if n_rows * (n_features + self.n_classes) > _TINY:
-            return self
+        if n_rows * (n_features + self.n_classes) > BLOCK_CELLS / 2:
+            return self  # Sorting these would take longer than a pass.
         weight = np.ones(n_rows) if self.weight is None else self.weight
         table = np.hstack([dense(self.X), self.targets(slice(None))], dtype=np.float64)
         table = np.ascontiguousarray(table[weight > 0])
@@ -113,7 +112,7 @@ class LocalRows:
         # A copy is kept only where it is smaller than X and X is in memory already.
         keep_X = self.is_sparse or (
             not _is_mapped(self.X)
-            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < _SMALL)
+            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < SMALL)
         )
 
         def features(rows: slice) -> Matrix:
@@ -147,11 +146,10 @@ class LocalRows:
         n_rows, n_features = self.shape
         if self.is_sparse:
             # Every block returns a whole gradient, so it should be worth that much.
-            cells = np.clip(n_features * self.n_classes, _BLOCK_CELLS, 2**20)
+            cells = np.clip(n_features * self.n_classes, BLOCK_CELLS, 2**20)
             return list(row_blocks(n_rows, self.n_classes, cells))
-        size = _BLOCK_CELLS / self.n_classes
-        size = np.clip(min(size, _FEATURE_CELLS / n_features), *_BLOCK_ROWS)
-        return list(row_blocks(n_rows, 1, int(size)))
+        size = min(BLOCK_CELLS // self.n_classes, _FEATURE_CELLS // n_features)
+        return list(row_blocks(n_rows, 1, max(size, _LEAST_ROWS)))
 
 
 def add_up(terms: Iterable[Terms]) -> Terms:

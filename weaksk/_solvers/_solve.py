@@ -10,7 +10,7 @@ from weaksk._solvers._centring import locate, moved
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import check_range, plain_moments
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import FEW_FEATURES, Metric
+from weaksk._solvers._precondition import FEW_FEATURES, SINGLE_TOL, Metric
 from weaksk._solvers._problem import LARGE, Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rounded_hinge import rounded_hinge
@@ -23,8 +23,7 @@ SOLVERS = {"lbfgs": lbfgs, "rounded_hinge": rounded_hinge, "subgradient": subgra
 
 # Dense features get a whole Gram matrix up to twice the rows, within these limits.
 _GRAM_LIMITS = 1024, 4096
-# float32 is trusted to this tolerance and for this many steps; float64 does the rest.
-_SINGLE_TOL = 1e-5
+# A fit that takes more steps than this may be held up by rounding: float64 takes over.
 _SINGLE_STEPS = 300
 
 
@@ -70,7 +69,7 @@ def solve(
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         reach, steps = tol, max_iter - result.n_iter
         if dtype is np.float32:
-            reach, steps = max(tol, _SINGLE_TOL), min(steps, _SINGLE_STEPS)
+            reach, steps = max(tol, SINGLE_TOL), min(steps, _SINGLE_STEPS)
         with problem.rows.open(dtype, seen.offset) as add:
             objective = Objective(problem, problem.loss, counted(add, passes), dtype)
             moments = plain_moments(objective, n_features <= most)

@@ -17,11 +17,11 @@ from weaksk._utils import Array
 
 # Chosen on the one-vs-all hinge over five UCI tables, for the fewest passes that end
 # within 0.3% of the optimum. A step is in margins, momentum in passes.
-_FIRST_STEP, _LEAST_STEP = 2.0, 1e-12
-_FIRST_MOMENTUM, _MOST_MOMENTUM = 20, 100
+_FIRST_STEP, _FIRST_MOMENTUM = 2.0, 20
 # Planes are averaged over about the last eighth of the passes.
 _WINDOW = 8
-# The gap counts moves of the scores up to this share of their mean square.
+# The gap counts moves of the scores up to this share of their mean square. Without
+# them, fits stop up to 0.5% above the optimum.
 _REACH = 0.1
 
 
@@ -41,10 +41,10 @@ def subgradient(
     for n_iter in range(1, max_iter + 1):
         if patience <= 0:
             step /= 2
-            if step < _LEAST_STEP or not np.isfinite(least):
+            if not np.isfinite(least):
                 return Result(best, least, n_iter - 1, Status.STALLED)
             # Shorter steps need more momentum to cross the flat directions.
-            lasts = min(_FIRST_MOMENTUM * (_FIRST_STEP / step) ** 0.5, _MOST_MOMENTUM)
+            lasts = _FIRST_MOMENTUM * (_FIRST_STEP / step) ** 0.5
             whitener = as_hessian(metric.moments.array / step).whitener(objective)
             x, gradient, patience = best, best_gradient, lasts
             velocity = np.zeros_like(start)

@@ -12,7 +12,8 @@ from weaksk._utils import Array
 Elementwise: TypeAlias = Callable[[Array], Array]
 FunctionLike: TypeAlias = Elementwise | tuple[Elementwise, Elementwise]
 
-STEP = 1e-5  # of central differences; about the cube root of float64's precision
+# The step at which a central difference's rounding and truncation errors are equal.
+STEP = float(np.cbrt(np.finfo(np.float64).eps))
 
 
 class Function:
