@@ -7,8 +7,8 @@ import numpy as np
 from weaksk._utils import Array, softmax
 from weaksk.losses._base import Loss, Traits, row_dot
 
-# The ratio of two sums between 1 / _RANGE and _RANGE cannot overflow in float32.
-_RANGE = float(np.sqrt(np.finfo(np.float32).max))
+# In a sum between 1 / _RANGE and _RANGE, what float32 cannot hold is lost in rounding.
+_RANGE = float(np.finfo(np.float32).eps / np.finfo(np.float32).tiny)
 
 
 def _softmax_and_log_sum(scores: Array) -> tuple[Array, Array]:
@@ -92,8 +92,8 @@ class MarginalLikelihood(SoftmaxLoss):
             q *= (1 / kept)[:, None]
             p -= q
             value = np.log(total / kept)
-        if not (total.max() < _RANGE and kept.min() > 1 / _RANGE):
-            rows = ~((total < _RANGE) & (kept > 1 / _RANGE))
+        rows = ~((total < _RANGE) & (kept > 1 / _RANGE) & np.isfinite(value))
+        if rows.any():
             value[rows], p[rows] = self._guarded(scores[rows], targets[rows])
         return value, p
 
