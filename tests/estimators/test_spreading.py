@@ -8,8 +8,7 @@ from sklearn import config_context
 from sklearn.datasets import make_blobs, make_moons
 
 from weaksk import WeakAutoClassifier, WeakLabelSpreading, WeakLogisticRegression
-from weaksk._fit import _spread
-from weaksk._models import _neighbours
+from weaksk._models import _graph, _neighbours
 from weaksk.mixing import Annotators, NoisyLabels
 
 X, Y = make_moons(600, noise=0.07, random_state=0)
@@ -43,7 +42,7 @@ def test_the_mass_solves_its_linear_system():
     edges = _neighbours.edges_among(X[:80], 5, None)
     sources, W = np.random.default_rng(0).random((80, 3)), edges.toarray()
     expected = np.linalg.solve(1.1 * np.diag(W.sum(axis=1)) - W, sources)
-    assert_allclose(_spread._solver(edges, 0.1)(sources), expected, rtol=1e-2)
+    assert_allclose(_graph.graph_solver(edges, 0.1)(sources), expected, rtol=1e-2)
 
 
 @pytest.mark.parametrize("fitted_as", [np.asarray, sparse.csr_array])

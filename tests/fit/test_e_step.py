@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from weaksk._fit._e_step import EStep
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._unstated import Unstated

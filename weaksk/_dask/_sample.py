@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -9,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from weaksk._dask._chunks import Chunks, example_row, join
+from weaksk._dask._chunks import Chunks, example_row
 from weaksk._dask._order import check_chunk, check_order
 from weaksk._fit._sample import Sample
 from weaksk._solvers._distributed import DistributedRows, gather, on_workers
 from weaksk._solvers._rows import Rows
-from weaksk._utils import Array, Matrix, import_extra
+from weaksk._utils import Array, Matrix, import_extra, join_rows
 from weaksk.labels._alignment import check_weights
 from weaksk.labels._read import Labels, sort_classes
 from weaksk.mixing._base import MixingModel
@@ -88,8 +89,8 @@ class DaskSample(Sample):
             lambda part, X: replace(part, X=X), self.parts, self.features.parts
         )
 
-    def _cut(self, vector: Array) -> list[Array]:
-        return np.split(vector, self.features.bounds[1:-1])
+    def _cut(self, values: Matrix) -> list[Matrix]:
+        return [values[start:stop] for start, stop in pairwise(self.features.bounds)]
 
     def each(self, function: Callable[..., T], *vectors: Array) -> list[T]:
         return gather(function, self._whole_parts(), *map(self._cut, vectors))
@@ -131,14 +132,21 @@ class DaskSample(Sample):
             self,
             parts=_keep(on_workers(Sample.take, parts, inner.values())),
             features=Chunks(features, list(map(len, inner.values()))),
-            groups=None if self.groups is None else self.groups[rows],
+            **self._vectors_at(rows),
         )
 
     def collect(self) -> Sample:
         parts = self.each(lambda part: (part.X, part.labels.values, part.weight))
-        X, values, weight = (join(*each) for each in zip(*parts, strict=True))
+        X, values, weight = (join_rows(*each) for each in zip(*parts, strict=True))
         labels = replace(self.labels, values=values)
-        return Sample(X, labels, weight, groups=self.groups, are_copies=self.are_copies)
+        return Sample(
+            X,
+            labels,
+            weight,
+            groups=self.groups,
+            are_copies=self.are_copies,
+            answers=self.answers,
+        )
 
     def rows(self, encode: Callable[[Matrix], Array], start: int = 0) -> Rows:
         parts = on_workers(

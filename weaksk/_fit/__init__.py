@@ -1,1 +1,1 @@
-"""What the fits share: the sample, folds, targets, the E step, kernels and trees."""
+"""The jobs that all fits share: the sample, folds, the posterior, EM and targets."""

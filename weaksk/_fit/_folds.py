@@ -26,7 +26,9 @@ def with_folds(sample: Sample, cv: Any, X: Any, y: Any, groups: Any) -> Sample:
     if groups is not None:
         check_alignment(X, y, len(sample), groups=groups)
         n_folds = int(cv) if isinstance(cv, Integral) else 1
-        sample = replace(sample, groups=read_groups(groups, len(sample), n_folds))
+        groups = read_groups(groups, len(sample), n_folds)
+        labels = replace(sample.labels, is_grouped=True)
+        sample = replace(sample, labels=labels, groups=groups)
     if cv is None or isinstance(cv, Integral):
         return sample
     splits = check_cv(cv).split(X, y, sample.groups)
@@ -44,14 +46,16 @@ def with_folds(sample: Sample, cv: Any, X: Any, y: Any, groups: Any) -> Sample:
 
 
 def read_groups(groups: Any, n_rows: int, n_folds: int) -> Array:
-    """Check the user's groups, and number them."""
+    """Check the user's groups, and number them whatever the order of the rows."""
+    if hasattr(groups, "to_pylist"):  # NumPy would fill an Arrow dictionary's nulls.
+        groups = groups.to_pylist()
     values = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     if values.shape not in [(n_rows,), (n_rows, 1)]:
         raise ValueError(
             f"groups must have one entry for each of the {n_rows} rows; got shape "
             f"{values.shape}."
         )
-    codes, names = pd.factorize(values.ravel())
+    codes, names = pd.factorize(values.ravel(), sort=True)
     if (codes < 0).any():
         raise ValueError(
             f"groups is missing in row {name_some(np.flatnonzero(codes < 0))}. Give "
@@ -101,7 +105,7 @@ def inner_folds(
     if not groups.any():  # There is nothing to hold out.
         return [(rows, rows)]
     marks = sample.map_labels(lambda y, _: largest_entries(mixing.agreement(y)))
-    weight, n_folds = sample.by_row(lambda _, w: w), min(n_folds, groups.max() + 1)
+    weight, n_folds = sample.weights, min(n_folds, groups.max() + 1)
     fold = assign_groups(sparse.vstack(marks), weight, groups, n_folds, rng or 0)
     n_used = 1 + np.searchsorted(np.bincount(fold).cumsum(), enough)
     return [(rows[fold != k], rows[fold == k]) for k in range(min(n_used, n_folds))]

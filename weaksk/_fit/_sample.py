@@ -8,9 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
+from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import LocalRows, Rows
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.labels._read import Labels
+from weaksk.losses._base import Loss
 
 T = TypeVar("T")
 Splits: TypeAlias = list[tuple[Array, Array]]
@@ -42,8 +44,8 @@ class Sample:
     """Parameters from which a linear fit may start."""
     graph: Matrix = None
     """Edges between nodes, if ``X`` holds each row's node."""
-    is_posterior: bool = False
-    """Whether an earlier fit's posteriors have taken the place of the labels."""
+    answers: Array | None = None
+    """Each row's true class as a position, where an expert gave it; otherwise -1."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -51,6 +53,26 @@ class Sample:
     @property
     def total_weight(self) -> float:
         return float(self.weight.sum())
+
+    @property
+    def weights(self) -> Array:
+        """The weights of all rows, wherever those are."""
+        return self.by_row(lambda values, weight: weight)
+
+    @property
+    def user_groups(self) -> Array | None:
+        return None if self.are_copies else self.groups
+
+    @property
+    def answered(self) -> Array:
+        """The positions of the rows that have an expert's answer and a weight."""
+        if self.answers is None:
+            return np.zeros(0, dtype=np.intp)
+        return np.flatnonzero((self.answers >= 0) & (self.weights > 0))
+
+    def predict(self, function: Callable[[Matrix], Array]) -> Array:
+        """Join a function of the features over the parts."""
+        return np.concatenate(self.each(lambda part: function(part.X)))
 
     def each(self, function: Callable[..., T], *vectors: Array) -> list[T]:
         """Apply a function of (local sample, *vectors) to each part, in order."""
@@ -95,11 +117,15 @@ class Sample:
     def take(self, rows: Array) -> Self:
         """Return the rows at these ascending positions."""
         X = None if self.X is None else _safe_indexing(self.X, rows)
-        groups = None if self.groups is None else self.groups[rows]
         labels, weight = self.labels.take(rows), self.weight[rows]
         return replace(
-            self, X=X, labels=labels, weight=weight, groups=groups, splits=None
+            self, X=X, labels=labels, weight=weight, **self._vectors_at(rows)
         )
+
+    def _vectors_at(self, rows: Array) -> dict[str, Any]:
+        """Cut the groups and the answers, and drop the folds, which no longer fit."""
+        vectors = {"groups": self.groups, "answers": self.answers, "splits": None}
+        return {name: v if v is None else v[rows] for name, v in vectors.items()}
 
     def collect(self) -> "Sample":
         """Return the rows in this process."""
@@ -107,7 +133,7 @@ class Sample:
 
     def weighted(self) -> Self:
         """Return the rows that have a weight, with the folds renumbered."""
-        used = self.by_row(lambda values, weight: weight > 0)
+        used = self.weights > 0
         if used.all():
             return self
         kept, position = self.take(np.flatnonzero(used)), np.cumsum(used) - 1
@@ -118,6 +144,15 @@ class Sample:
             for train, test in self.splits
         ]
         return replace(kept, splits=splits)
+
+    def problem(
+        self, encode: Callable[[Matrix], Array], loss: Loss, C: float, intercept: bool
+    ) -> Problem:
+        """State a linear fit to the targets that ``encode`` makes of the labels."""
+        rows, n_classes = self.rows(encode), len(self.labels.classes)
+        return Problem(
+            rows, loss, n_classes, self.total_weight, float(C), bool(intercept)
+        )
 
     def rows(self, encode: Callable[[Matrix], Array], start: int = 0) -> Rows:
         """Pair the features with the targets that ``encode`` makes of the labels."""

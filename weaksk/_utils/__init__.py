@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -69,6 +70,12 @@ def normalise(values: Array, axis: int = 1) -> Array:
     return values / values.sum(axis=axis, keepdims=True)
 
 
+def sum_by(groups: Array, values: Array) -> Array:
+    """Sum the rows of ``values`` within each group; groups are numbered from 0."""
+    rows = np.arange(len(groups))
+    return sparse.csr_array((np.ones(len(rows)), (groups, rows))) @ values
+
+
 def softmax(scores: Array) -> Array:
     """Return the softmax of each row, in the scores' type and memory layout."""
     p = scores - scores.max(axis=1, keepdims=True)
@@ -101,3 +108,10 @@ def request_weights(*methods: Any) -> None:
     for method in methods:
         if hasattr(method, "add_auto_request"):
             method.add_auto_request("sample_weight")
+
+
+def join_rows(*tables: Any) -> Any:
+    """Stack arrays, sparse matrices or pandas objects."""
+    if sparse.issparse(tables[0]):
+        return sparse.vstack(tables, format="csr")
+    return (pd.concat if hasattr(tables[0], "iloc") else np.concatenate)(tables)

@@ -27,12 +27,13 @@ def run_em(
     max_iter: int,
     tol: float,
     on_step: Callable[[float], None] = lambda moved: None,
+    is_done: Callable[[], bool] = lambda: False,
 ) -> EMResult[Model]:
     """Alternate two steps, from a first posterior of each row's class.
 
     ``m_step`` fits a model to the posteriors, and ``e_step`` returns the posteriors
     under a model. The rounds end when the mean row's changes by less than ``tol``,
-    summed over the classes.
+    summed over the classes, or when ``is_done`` says so.
     """
     n_iter, moved = 0, np.inf
     while n_iter < max_iter and moved >= tol:
@@ -41,4 +42,6 @@ def run_em(
         moved = float(weight @ np.abs(posterior - before).sum(axis=1) / weight.sum())
         n_iter += 1
         on_step(moved)
+        if is_done():
+            break
     return EMResult(model, posterior, n_iter)

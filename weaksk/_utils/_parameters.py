@@ -37,6 +37,9 @@ _RULES = {
     **dict.fromkeys(["balance", "early_stopping"], _FLAG.or_one_of("auto")),
     **dict.fromkeys(["extra_trees", "fit_intercept", "shift", "warm_start"], _FLAG),
     **dict.fromkeys(["max_iter", "min_samples_leaf", "n_iter_no_change"], _integer(1)),
+    **dict.fromkeys(
+        ["bag_weight", "hedge"], _number("a number from 0 to 1", lambda v: 0 <= v <= 1)
+    ),
     "n_neighbors": _integer(1),
     **dict.fromkeys(["max_bins", "max_leaf_nodes"], _integer(2)),
     **dict.fromkeys(

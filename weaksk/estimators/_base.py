@@ -16,18 +16,21 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksk._dask._order import in_memory
+from weaksk._fit._answers import follow_answers, with_trusted_votes
+from weaksk._fit._em import (
+    as_soft_labels,
+    check_shares,
+    explain_sets,
+    knows_bags,
+    with_costs,
+)
 from weaksk._fit._folds import with_folds
 from weaksk._fit._learn_mixing import learn_mixing
-from weaksk._fit._posteriors import (
-    as_targets,
-    check_shares,
-    is_settled,
-    posteriors,
-    weights_of,
-)
+from weaksk._fit._posterior import EStep, count_ambiguous, is_as_labelled
 from weaksk._fit._sample import Sample
 from weaksk._utils import (
     Array,
+    Matrix,
     Saved,
     count_rows,
     name_some,
@@ -37,34 +40,35 @@ from weaksk._utils import (
 from weaksk._utils._parameters import check_parameters
 from weaksk._utils._posterior import compute_posterior
 from weaksk._utils._threads import threads_for
-from weaksk.estimators._diagnosis import check_scales
+from weaksk.estimators._balance import weighs_bags
+from weaksk.estimators._diagnosis import check_labels, check_scales
 from weaksk.estimators._docs import shared_docs
 from weaksk.labels._alignment import check_alignment, check_weights
+from weaksk.labels._checked import read_checked
 from weaksk.labels._read import Labels
 from weaksk.metrics._covering import tally_covering
 from weaksk.metrics._inputs import mean_of
+from weaksk.mixing import Hedged
 from weaksk.mixing._base import MixingModel, support
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
+from weaksk.mixing._hedged import hedge_of
 from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import Unstated, as_mixing
-
-# Rounds of EM under known class shares. Later ones gain little, and entrench mistakes.
-# The counts in bags are exact, and go on helping.
-_PRIOR_ROUNDS, _TOTALS_ROUNDS = 5, 12
-# What a fit makes of the labels themselves, which a refit on posteriors cannot know.
-_OF_THE_LABELS = "mixing_", "set_kind_", "balanced_"
 
 
 class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     """Reads and checks the data once, then hands a :class:`Sample` to ``_fit``."""
 
-    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    __metadata_request__fit = {"groups": True, "checked": True}  # noqa: RUF012
 
     _uses_unlabelled = False
     """Whether ``_represent`` sees unlabelled rows; in ``_fit`` they have no weight."""
 
     _needs_scaling = False
     """Whether one column on a larger scale can hide all the others."""
+
+    _has_e_step = True
+    """Whether ``_fit`` runs EM itself, so that it can use what a whole bag implies."""
 
     mixing: MixingModel | None
     classes: Any
@@ -76,12 +80,19 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     classes_in_: Array
     class_support_: Array
     mixing_: MixingModel | None
+    hedge_: float
+    checked_rows_: Array
     _size_counts: Any
     _unweighted: "WeakClassifier | None" = None
 
     @shared_docs
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        checked: Any = None,
     ) -> Self:
         """Fit the model to weak labels.
 
@@ -97,13 +108,14 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
             A weight of 2 counts as the row given twice; only roughly so where a fit
             draws rows at random, as the automatic, boosted and meta classifiers do.
         {groups}
+        {checked}
 
         Returns
         -------
         self
         """
-        with self._undone_on_failure(), threads_for(_length(X)):
-            self._fit_prepared(*self._prepare(X, y, sample_weight, groups))
+        with undone_on_failure(self), threads_for(_length(X)):
+            self._fit_prepared(*self._prepare(X, y, sample_weight, groups, checked))
             if self._needs_scaling:
                 check_scales(X, self._log_prior)
         return self
@@ -122,7 +134,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
             The columns follow ``classes_``.
         """
         check_is_fitted(self)
-        return positive(self._proba(self._check_X(X, reset=False)))
+        return positive(self._proba(self._check_X(in_memory(X), reset=False)))
 
     @shared_docs
     def predict(self, X: Any) -> Array:
@@ -188,7 +200,14 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         -------
         float
         """
-        return self._rate(self._tally(X, y, sample_weight))
+        hits, scored, unseen = self._tally(X, y, sample_weight)
+        if unseen > scored / 2:
+            warnings.warn(
+                "Most of these rows belong to classes that training never saw. If the "
+                "rows are sorted by class, cross-validate with WeakStratifiedKFold.",
+                stacklevel=2,
+            )
+        return float(mean_of(hits, scored))
 
     # Hooks.
 
@@ -200,19 +219,18 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
         """Fit a quick model of this kind, and return its probabilities for ``X``."""
 
-    def _for_pilots(self, sample: Sample, mixing: MixingModel) -> Sample:
-        """Return the sample with the features that ``_pilot`` takes."""
-        return sample
+    def _pilot_of_sets(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Array, Matrix]:
+        """Return a quick model's probabilities for its own rows, and their features."""
+        return self._pilot(sample, mixing, sample.X), sample.X
 
     def _proba(self, X: Any) -> Array:
-        """Return the probabilities of checked rows."""
+        """Return the probabilities of rows that ``_check_X`` has read."""
         raise NotImplementedError
 
-    def _beliefs(self, sample: Sample, mixing: MixingModel, rounds: int) -> Array:
-        """Return probabilities for the sample's rows, once the labelled are fitted.
-
-        A rigid model may take ``rounds`` of EM; a flexible one would repeat itself.
-        """
+    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
+        """Return probabilities for all the sample's rows, after ``_fit``."""
         return self._proba(sample.X)
 
     def _check_params(self) -> None:
@@ -234,91 +252,89 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
 
     # The template.
 
-    @contextmanager
-    def _undone_on_failure(self) -> Iterator[None]:
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
     def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, checked: Any = None
     ) -> tuple[Sample, MixingModel]:
-        """Do all that does not depend on the penalty."""
+        """Read and check the input: all that does not depend on the penalty."""
         self._check_params()
         sample = self._read_sample(X, y, sample_weight, self.classes, reset=True)
         sample = with_folds(sample, getattr(self, "cv", None), X, y, groups)
-        mixing = self._fit_labels(sample)
+        shares = read_class_prior(self.class_prior, sample.labels)
+        sample = replace(sample, labels=replace(sample.labels, shares=shares))
+        mixing = self._resolve_mixing(sample)
         sample.check(mixing.check)
         mixing.check_rates(Counts(self._size_counts, self.class_support_))
         read_class_weight(self.class_weight, self.classes_)
-        shares = read_class_prior(self.class_prior, sample.labels)
-        sample = replace(sample, labels=replace(sample.labels, shares=shares))
         if mixing.is_learned:
             mixing = mixing.start(sample.labels, sample.weight)
-        if sample.labels.shares is None and np.count_nonzero(self.class_support_) == 1:
-            _warn_of_one_class(sample, mixing)
-        if sample.labels.shares is None and not self._uses_unlabelled:
-            sample = sample.only(mixing.is_observed)
+        if checked is not None:
+            answers = read_checked(
+                checked, X if hasattr(X, "iloc") else y, self.classes_
+            )
+            sample = replace(sample, answers=answers)
+        sample = with_trusted_votes(sample, mixing)
+        self.checked_rows_ = sample.answered
+        check_labels(sample, mixing, self.class_support_, self._has_e_step)
+        if shares is None and not self._uses_unlabelled:
+            counts = sample.by_row(lambda y, _: mixing.is_observed(y))
+            counts[self.checked_rows_] = True
+            sample = sample.masked(counts)
         return self._represent(sample, mixing), mixing
 
-    def _adopt(self, sample: Sample, mixing: MixingModel) -> Sample:
-        """Do the same for a sample that another estimator has read."""
-        sample = replace(sample, X=self._check_X(sample.X, reset=True))
-        self.classes_, self.classes_in_ = mixing.classes_, mixing.classes_in_
-        self.class_support_ = sample.sum_labels(partial(support, mixing))
-        self._size_counts = sample.sum_labels(count_sizes) if mixing.has_sets else None
-        return self._represent(sample, mixing)
-
     def _fit_prepared(self, sample: Sample, mixing: MixingModel) -> None:
+        """Estimate the mixing, fit, and then use whatever else is known."""
         self.__dict__.pop("_unweighted", None)
-        labelled = sample
-        if sample.labels.shares is not None or self._uses_unlabelled:
-            labelled = sample.only(mixing.is_observed)
-        if mixing.is_learned:
-            pilots = self._for_pilots(labelled, mixing)
-            mixing = learn_mixing(pilots, mixing, self._pilot)
-        ended = self._fit(labelled, mixing)
-        self._keep_mixing(ended)
-        if (
+        labelled, mixing = self._estimate_mixing(
+            sample.only(mixing.is_observed), mixing
+        )
+        self.hedge_ = hedge_of(mixing)
+        mixing = self._fit(labelled, mixing)
+        is_constrained = (
             sample.labels.shares is not None
-            or self.class_weight is not None
             or mixing.has_totals
-        ):
-            self._fit_classes(sample, mixing, ended)
+            or len(sample.answered)
+            or (knows_bags(sample, mixing) and not self._has_e_step)
+        )
+        if is_constrained or self.class_weight is not None:
+            posterior, mixing = self._posterior(sample, mixing)
+        targets = labelled, mixing
+        if is_constrained and not is_as_labelled(sample, mixing):
+            targets = as_soft_labels(sample, posterior)
+            self._fit(*targets)
+        self._keep_mixing(mixing)
+        if self.class_weight is not None:
+            self._unweighted = copy.copy(self).set_params(class_weight=None)
+            self._fit(*with_costs(*targets, posterior, self.class_weight))
+            self._keep_mixing(mixing)
 
-    def _fit_classes(
-        self, sample: Sample, mixing: MixingModel, ended: MixingModel
-    ) -> None:
-        """Apply known shares, counts and class weights, by refitting on posteriors."""
-        is_known = is_settled(sample, mixing)
-        rounds = 0 if sample.labels.shares is None else _PRIOR_ROUNDS
-        rounds = _TOTALS_ROUNDS if mixing.has_totals else rounds
-        proba = None if is_known else self._beliefs(sample, ended, rounds)
-        posterior = posteriors(sample, ended, proba)
-        if sample.labels.shares is not None:
-            check_shares(sample, posterior)
-        if rounds and not is_known:
-            self._refit(*as_targets(sample, posterior))
-        if self.class_weight is None:
-            return
-        unweighted = copy.copy(self).set_params(class_weight=None)
-        mass = posterior * weights_of(self.class_weight, sample, posterior)
-        if is_known and mixing.has_likelihood:
-            self._refit(sample.masked(mass.sum(axis=1)), mixing)
-        else:
-            self._refit(*as_targets(sample, mass))
-        self._unweighted = unweighted
+    def _estimate_mixing(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Sample, MixingModel]:
+        """Learn what the user has left open of how the labels arose."""
+        if mixing.is_learned:
+            return sample, learn_mixing(sample, mixing, self._pilot)
+        if isinstance(mixing, Unstated) and count_ambiguous(sample, mixing):
+            return sample, explain_sets(sample, self._pilot_of_sets, weighs_bags(self))
+        return sample, mixing
 
-    def _refit(self, sample: Sample, mixing: MixingModel) -> None:
-        kept = {k: v for k, v in vars(self).items() if k in _OF_THE_LABELS}
-        self._fit(sample, mixing)
-        self.__dict__.update(kept)
+    def _posterior(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Array, MixingModel]:
+        """Return all rows' posteriors after a fit, and the mixing that they imply."""
+        proba = np.ones((len(sample), len(self.classes_)))
+        if not is_as_labelled(sample, mixing):
+            proba = self._training_proba(sample, mixing)
+        posterior = EStep(sample, mixing).constrained_posterior(proba)
+        check_shares(sample, posterior)
+        if len(sample.answered):
+            posterior = follow_answers(sample, mixing, proba, posterior, self._pilot)
+            if mixing.is_learned:
+                mixing = mixing.m_step(sample.labels, sample.weight, posterior)
+        return posterior, mixing
 
     def _keep_mixing(self, mixing: MixingModel) -> None:
-        self.mixing_ = None if isinstance(mixing, Unstated) else mixing
+        is_unstated = self.mixing is None and isinstance(mixing, Hedged)
+        self.mixing_ = None if is_unstated else mixing
 
     def _read_sample(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
@@ -330,7 +346,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         labels = as_mixing(self.mixing).read(y, classes)
         return Sample(checked, labels, check_weights(sample_weight, n_rows))
 
-    def _fit_labels(self, sample: Sample) -> MixingModel:
+    def _resolve_mixing(self, sample: Sample) -> MixingModel:
         """Set what follows from the labels alone; return the fitted mixing model."""
         labels, mixing = sample.labels, as_mixing(self.mixing)
         if len(labels.classes) < 2:
@@ -348,11 +364,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
                 "names all classes or none. Label some rows."
             )
         self._size_counts = sample.sum_labels(count_sizes) if mixing.has_sets else None
-        return self._resolve_mixing(labels)
-
-    def _resolve_mixing(self, labels: Labels) -> MixingModel:
-        counts = Counts(self._size_counts, self.class_support_)
-        return as_mixing(self.mixing).resolve(labels, counts)
+        return mixing.resolve(labels, Counts(self._size_counts, self.class_support_))
 
     def _read_labels(self, y: Any, *, strict: bool = True) -> Labels:
         """Read labels for a fitted estimator; unnamed columns are as in ``fit``."""
@@ -370,22 +382,13 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
 
     def _tally(self, X: Any, y: Any, sample_weight: Any) -> Array:
         """Return the weight of the hits, the scored rows and those of new classes."""
+        X = in_memory(X)
         predicted = self.predict(X)
         check_alignment(X, y, len(predicted), sample_weight)
         labels = self._read_labels(y, strict=False)
         weight = check_weights(sample_weight, len(predicted))
         seen = self.classes_[self.class_support_ > 0]
         return tally_covering(as_mixing(self.mixing_), labels, predicted, weight, seen)
-
-    def _rate(self, tally: Array) -> float:
-        hits, scored, unseen = tally
-        if unseen > scored / 2:
-            warnings.warn(
-                "Most of these rows belong to classes that training never saw. If the "
-                "rows are sorted by class, cross-validate with WeakStratifiedKFold.",
-                stacklevel=3,
-            )
-        return float(mean_of(hits, scored))
 
     def get_metadata_routing(self) -> Any:
         """Return what this estimator asks of metadata routing."""
@@ -407,18 +410,12 @@ def _length(X: Any) -> int:
     return n_rows if isinstance(n_rows, int) else sys.maxsize
 
 
-def _warn_of_one_class(sample: Sample, mixing: MixingModel) -> None:
-    """Warn if rows are left out where every label that counts names one class."""
-    if sample.sum_labels(lambda y, weight: weight @ _says_nothing(mixing, y)):
-        warnings.warn(
-            "All labels name one class, so the model will predict it for every row. "
-            "If only positive rows are labelled, pass y as 0 and 1, with "
-            "mixing=PositiveUnlabeled().",
-            stacklevel=4,
-        )
-
-
-def _says_nothing(mixing: MixingModel, values: Any) -> Array:
-    return (mixing.likelihood_rows(values) == 1).all(axis=1) | ~mixing.is_observed(
-        values
-    )
+@contextmanager
+def undone_on_failure(estimator: BaseEstimator) -> Iterator[None]:
+    """Restore an estimator's attributes if a fit fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise

@@ -8,11 +8,11 @@ from scipy import sparse
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from weaksk._fit._e_step import EStep
 from weaksk._fit._folds import inner_folds
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._fit._trees import Trees, grow_trees, import_lightgbm, tree_scores
-from weaksk._utils import Array, softmax
+from weaksk._models._trees import Trees, grow_trees, import_lightgbm, tree_scores
+from weaksk._utils import Array, normalise, softmax
 from weaksk._utils._progress import progress
 from weaksk._utils._strata import hold_out
 from weaksk.estimators._base import WeakClassifier
@@ -96,6 +96,8 @@ class WeakBoostingClassifier(WeakClassifier):
         Each feature's share of the gain of all splits.
     categories_ : dict of int to ndarray
         The categories of each categorical column, by its position.
+    kinds_ : dict of int to str
+        What each column was taken for in ``fit``, by its position: see :doc:`/tables`.
     {label_attributes}
 
     See Also
@@ -195,7 +197,7 @@ class WeakBoostingClassifier(WeakClassifier):
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
         # Trees that ran on would be overconfident, which looks like label noise.
-        trees = self._grow(sample, mixing, stop_early=True, verbose=0)
+        trees = self._grow(sample, mixing, stop_early=True, verbose=0)[0]
         return softmax(tree_scores(trees.text, trees.baseline, X))
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
@@ -203,7 +205,7 @@ class WeakBoostingClassifier(WeakClassifier):
         stop_early = self.early_stopping
         if stop_early == "auto":
             stop_early = len(sample.weight) > _EARLY_STOPPING_ROWS
-        trees = self._grow(sample, mixing, bool(stop_early), self.verbose)
+        trees, mixing = self._grow(sample, mixing, bool(stop_early), self.verbose)
         self.model_, self.baseline_ = trees.text, trees.baseline
         self.n_iter_, self.fill_ = trees.n_iter, None
         if not sparse.issparse(sample.X):
@@ -211,7 +213,7 @@ class WeakBoostingClassifier(WeakClassifier):
             self.fill_[list(self.categories_)] = np.nan
         self.validation_score_ = -np.array(trees.validation_loss)
         self.feature_importances_ = trees.gains / (trees.gains.sum() or 1)
-        return trees.mixing
+        return mixing
 
     def _validation_split(
         self, sample: Sample, mixing: MixingModel, rng: np.random.RandomState
@@ -225,7 +227,7 @@ class WeakBoostingClassifier(WeakClassifier):
 
     def _grow(
         self, sample: Sample, mixing: MixingModel, stop_early: bool, verbose: int
-    ) -> Trees:
+    ) -> tuple[Trees, MixingModel]:
         if sample.weight.max() > _LARGEST_WEIGHT:
             raise ValueError(
                 f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
@@ -236,7 +238,7 @@ class WeakBoostingClassifier(WeakClassifier):
         train, validation, n_rows = sample, None, len(sample)
         if stop_early and (sample.splits or self.validation_fraction * n_rows >= 1):
             train, held = map(sample.take, self._validation_split(sample, mixing, rng))
-            validation = EStep(held, mixing)
+            validation = held.X, EStep(held, mixing).mean_loss
         parameters = {
             "learning_rate": self.learning_rate,
             "num_leaves": min(self.max_leaf_nodes, n_rows + 1, _MOST_LEAVES),
@@ -249,17 +251,31 @@ class WeakBoostingClassifier(WeakClassifier):
             "extra_trees": bool(self.extra_trees),
             "seed": rng.randint(2**31 - 1),
         }
+        labels = EStep(train, mixing)
+        # Among candidates, a head start would let frequent classes take others' rows.
+        counts = train.weight @ normalise(labels.rows)
+        baseline = np.log(counts / counts.sum() + 1e-7) * labels.is_settled
+
+        def gradient_at(scores: Array) -> Array:
+            rows = labels.likelihood(softmax(scores)).astype(np.float64, copy=False)
+            values, gradient = labels.loss.value_and_gradient(scores, rows)
+            on_step(float(np.average(values, weights=train.weight)))
+            return gradient
+
         with progress(verbose, type(self).__name__, self.max_iter) as on_step:
-            return grow_trees(
-                EStep(train, mixing),
+            trees = grow_trees(
+                train.X,
+                train.weight,
+                baseline,
+                gradient_at,
                 parameters,
                 categorical=list(self.categories_),
                 max_iter=self.max_iter,
                 validation=validation,
                 patience=self.n_iter_no_change,
                 tol=self.tol,
-                on_step=on_step,
             )
+        return trees, labels.mixing
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

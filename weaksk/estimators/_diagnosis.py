@@ -9,17 +9,47 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from weaksk._fit._sample import Sample
 from weaksk._solvers._objective import linear_scores
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix, softmax
+from weaksk.mixing._base import MixingModel
 
 # Scores that vary by less than this, against a margin of 1, are all but constant.
 _FLAT = 0.1
 # A column this many times as wide as the median one hides the others from a distance.
 # It is blamed if the model explains less than this share of the classes' variance.
 _DOMINANT, _EXPLAINED = 30, 0.1
+
+
+def check_labels(
+    sample: Sample, mixing: MixingModel, support: Array, runs_em: bool
+) -> None:
+    """Refuse soft labels that EM cannot use, and warn if only one class is named."""
+    if (
+        runs_em
+        and not mixing.has_likelihood
+        and min(sample.map_labels(lambda y, _: y.min())) < 0
+    ):
+        raise ValueError(
+            "This estimator takes soft labels as probabilities, and some are "
+            "negative. Use WeakLinearClassifier or WeakKernelSVC."
+        )
+
+    def says_nothing(values: Matrix, weight: Array) -> Array:
+        is_flat = (mixing.likelihood_rows(values) == 1).all(axis=1)
+        return weight @ (is_flat | ~mixing.is_observed(values))
+
+    is_alone = sample.labels.shares is None and np.count_nonzero(support) == 1
+    if is_alone and sample.answers is None and sample.sum_labels(says_nothing):
+        warnings.warn(
+            "All labels name one class, so the model will predict it for every row. "
+            "If only positive rows are labelled, pass y as 0 and 1, with "
+            "mixing=PositiveUnlabeled().",
+            stacklevel=4,
+        )
 
 
 def check_result(problem: Problem, result: Result, shift: bool) -> None:

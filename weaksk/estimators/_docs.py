@@ -13,14 +13,20 @@ y : array-like of shape (n_rows,) or (n_rows, n_classes)
 groups : array-like of shape (n_rows,), default=None
     Each row's customer, clip or other group. No inner fold, validation split or
     leave-one-out step separates a group: see :doc:`/groups`.""",
+    "checked": """\
+checked : array-like of shape (n_rows,), default=None
+    The true class where an expert gave it, and None, NaN or ``""`` elsewhere. The
+    rows may have been chosen by their features and labels: see :doc:`/checking`.""",
     "balance": """\
 balance : "auto" or bool, default="auto"
-    Whether to take the sets for bags, as ``mixing=Bags()`` does. ``"auto"`` does so
-    if ``mixing`` is ``None`` and the sets show it: see :doc:`/groups`.""",
+    Whether to take the sets for bags, as ``mixing=Bags()`` does. If ``mixing`` is
+    ``None``, ``"auto"`` weighs that against the other explanations: see
+    :doc:`/groups`.""",
     "labels": """\
 mixing : MixingModel, default=None
     How true classes became weak labels: a model from :mod:`weaksk.mixing`. With
-    ``None`` the true class is among the candidates, and nothing else is known.
+    ``None`` the true class is among the candidates, and the fit stays as unsure as
+    the data leave it: see :doc:`/candidate_sets`.
 classes : array-like of shape (n_classes,), default=None
     All class names, in the order of the columns of ``y`` if those have no names.
     By default they are taken from ``y``.""",
@@ -35,7 +41,8 @@ class_weight : dict or "balanced", default=None
 virtual_labels : {"auto", "candidates", "quasi_independent", "pseudo_inverse", \
 "min_variance", "posterior"} or table, default="auto"
     What stands in for the true label in the loss: see :doc:`/mixing`. ``"auto"``
-    is ``"candidates"`` without a mixing model, and an unbiased label with one.
+    is an unbiased label with a mixing model. Without one it is each row's posterior
+    under a hedged logistic model, or ``"candidates"`` if ``loss`` is stated.
     ``"posterior"`` is each row's out-of-fold posterior under a logistic model.
 shift : bool, default=True
     Whether to shift virtual labels to be non-negative where the loss needs that
@@ -90,10 +97,21 @@ class_support_ : ndarray of shape (n_classes,)
     The weight of the training labels that speak for each class.
 mixing_ : MixingModel or None
     The mixing model, with the parameters that were left ``None`` estimated.
+hedge_ : float
+    The part of each row that was split evenly among its candidates.
+checked_rows_ : ndarray of shape (n_answers,)
+    The positions of the rows that had an expert's answer.
 n_features_in_ : int
     The number of features seen in ``fit``.
 feature_names_in_ : ndarray of shape (n_features,)
     Their names, if ``X`` had names that are all text.""",
+    "balance_attributes": """\
+balanced_ : bool
+    Whether bags got more than half the weight among the explanations of the sets.
+set_kind_ : str
+    Then ``"bags"``, or ``"stated"`` if you decided. Otherwise it only describes the
+    sets: ``"single"``, ``"uniform"``, ``"coarse"``, ``"dictionary"`` or
+    ``"uneven"``.""",
     "convex_attributes": """\
 loss_ : str or Loss
     The loss that was minimised.

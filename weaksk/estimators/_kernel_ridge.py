@@ -1,25 +1,24 @@
 """Kernel ridge regression, by EM on leave-one-out predictions."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from weaksk._fit._posteriors import predict_all
-from weaksk._fit._recipe import Recipe
-from weaksk._fit._ridge import Ridge
+from weaksk._fit._pilot import KERNEL_PILOT, predict
 from weaksk._fit._sample import Sample
-from weaksk._solvers._objective import linear_scores
-from weaksk._utils import Array, softmax
+from weaksk._utils import Array
 from weaksk._utils._parameters import is_name
 from weaksk._utils._progress import progress
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
+from weaksk.estimators._objectives import Likelihood
+from weaksk.estimators._ridge_em import RidgeEM
 from weaksk.mixing._base import MixingModel
 
 # Landmarks for each class, their limits, and the most numbers in the features.
 _PER_CLASS, _LIMITS, _MOST_CELLS = 100, (500, 1500), 2 * 10**8
-_PILOT_C = 10.0
 
 
 @shared_docs
@@ -69,6 +68,8 @@ class WeakKernelRidgeClassifier(KernelClassifier):
     True
     """
 
+    _has_e_step = True
+
     def __init__(
         self,
         *,
@@ -106,6 +107,7 @@ class WeakKernelRidgeClassifier(KernelClassifier):
         alphas: Iterable[float],
         sample_weight: Any = None,
         groups: Any = None,
+        checked: Any = None,
     ) -> list[Self]:
         """Fit a copy for each penalty, mapping the kernel only once.
 
@@ -118,16 +120,18 @@ class WeakKernelRidgeClassifier(KernelClassifier):
         sample_weight : array-like of shape (n_rows,), default=None
             The rows' weights.
         {groups}
+        {checked}
 
         Returns
         -------
         list of estimators
             The fitted copies, in the order of ``alphas``.
         """
-        return self._path("alpha", alphas, X, y, sample_weight, groups)
+        return self._path("alpha", alphas, X, y, sample_weight, groups, checked)
 
-    def _recipe(self) -> Recipe:
-        return Recipe(_PILOT_C, True, self.mixing is not None)
+    def _objective(self) -> Likelihood:
+        """Only its pilot is used, to estimate the mixing model."""
+        return Likelihood(KERNEL_PILOT)
 
     def _grows(self, n_rows: int) -> bool:
         return False
@@ -140,14 +144,13 @@ class WeakKernelRidgeClassifier(KernelClassifier):
         # A map on nearly all rows fits the few others wildly, so it gets them all.
         return n_rows if n_rows < 1.25 * budget else budget
 
-    def _beliefs(self, sample: Sample, mixing: MixingModel, rounds: int) -> Array:
+    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
         labelled = sample.only(mixing.is_observed).collect().weighted()
-        fit = Ridge(labelled).fit(mixing, self.alpha_, lambda value: None)
-        parameters = fit.parameters / fit.temperature
-        return predict_all(sample, lambda X: softmax(linear_scores(X, parameters)))
+        fit = RidgeEM(labelled).fit(mixing, self.alpha_)
+        return sample.predict(partial(predict, fit.parameters / fit.temperature))
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        ridge = Ridge(sample.collect().weighted())
+        ridge = RidgeEM(sample.collect().weighted())
         with progress(self.verbose, type(self).__name__, 0) as on_step:
             if isinstance(self.alpha, str):
                 fit = ridge.tune(mixing, on_step)

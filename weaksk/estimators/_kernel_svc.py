@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from weaksk._fit._recipe import Recipe
+from weaksk._fit._pilot import KERNEL_PILOT, ROUGH_TOL, LogisticPilot
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
+from weaksk.estimators._objectives import ConvexLoss
 from weaksk.losses._base import Loss
 from weaksk.losses._margin import MeanCandidateHinge
 from weaksk.mixing._base import MixingModel
@@ -20,9 +21,8 @@ class WeakKernelSVC(KernelClassifier):
     ----------
     loss : str or Loss, default="auto"
         A name from :doc:`/linear`, or an object from :mod:`weaksk.losses`.
-        ``"auto"`` is ``"mean_candidate_hinge"`` if nothing is stated. Otherwise it is
-        ``"ova_squared_hinge"`` on virtual labels, unless the first makes held-out
-        candidate sets likelier.
+        ``"auto"`` is ``"ova_squared_hinge"``. On a stated model's unbiased labels,
+        ``"mean_candidate_hinge"`` takes its place if held-out sets are then likelier.
     {labels}
     {convex}
     {kernel}
@@ -101,7 +101,7 @@ class WeakKernelSVC(KernelClassifier):
         self.class_prior = class_prior
         self.class_weight = class_weight
 
-    def _recipe(self) -> Recipe:
+    def _objective(self) -> ConvexLoss:
         # A logistic pilot needs a far weaker penalty than a hinge to be as sure.
-        stated = "ova_squared_hinge", "mean_candidate_hinge"
-        return Recipe.convex(self, stated[1], stated, pilot_C=30)
+        pilot = LogisticPilot(KERNEL_PILOT.C * self.C, self.fit_intercept, ROUGH_TOL)
+        return ConvexLoss(pilot, self, "ova_squared_hinge", "mean_candidate_hinge")

@@ -12,14 +12,19 @@ from weaksk._fit._sample import Sample
 from weaksk._solvers._online import Memory, learn_batch
 from weaksk._solvers._result import Status
 from weaksk._utils import Array, Matrix, name_some
-from weaksk._utils._parameters import is_name
+from weaksk.estimators._base import undone_on_failure
 from weaksk.estimators._diagnosis import check_result
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
 from weaksk.mixing._base import MixingModel, support
-from weaksk.mixing._patterns import count_sizes
+from weaksk.mixing._hedged import Hedged, hedge_of
+from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import as_mixing
+
+# A stream cannot weigh the explanations of its sets, and takes this hedge: enough to
+# keep a class that is never alone, at a cost of under a point on uniform sets.
+_STREAM_HEDGE = 0.05
 
 
 class LinearClassifier(ScoreClassifier):
@@ -53,27 +58,12 @@ class LinearClassifier(ScoreClassifier):
         -------
         self
         """
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             self._check_params()
-            self._check_mixing()
+            _check_partial_fit(self)
             begin = self._resume if hasattr(self, "coef_") else self._begin
             self._learn(*begin(X, y, classes, sample_weight))
         return self
-
-    def _check_mixing(self) -> None:
-        if self.class_prior is not None or self.class_weight is not None:
-            raise ValueError(
-                "class_prior and class_weight need all rows at once. Call fit, or "
-                "set them to None."
-            )
-        same_kind = type(getattr(self, "mixing_", None)) is type(self.mixing)
-        if as_mixing(self.mixing).is_learned and not same_kind:
-            raise ValueError(
-                f"partial_fit cannot estimate {self.mixing!r}. Call fit on the first "
-                "rows; partial_fit then goes on with what it has found."
-            )
-        if hasattr(self, "mixing_") and not same_kind:
-            raise ValueError("The kind of mixing model has changed. Call fit.")
 
     def _begin(
         self, X: Any, y: Any, classes: Any, sample_weight: Any
@@ -82,10 +72,13 @@ class LinearClassifier(ScoreClassifier):
             _check_same_classes(classes, self.classes)
         named = classes if self.classes is None else self.classes
         sample = self._read_sample(X, y, sample_weight, named, reset=True)
-        mixing = self._fit_labels(sample)
+        mixing = self._resolve_mixing(sample)
         n_scores = 1 if len(self.classes_) == 2 else len(self.classes_)
         zeros = np.zeros((self.n_features_in_ + 1, n_scores))
         self._memory, self._shift = vars(Memory()), 0.0
+        self.hedge_, self.checked_rows_ = hedge_of(mixing), sample.answered
+        if self.mixing is None and self._objective().is_hedged:
+            self.hedge_ = _STREAM_HEDGE
         return sample, mixing, zeros
 
     def _resume(
@@ -98,49 +91,41 @@ class LinearClassifier(ScoreClassifier):
         more = sample.sum_labels(partial(support, mixing))
         self.class_support_ = self.class_support_ + more
         if mixing.is_learned:
-            mixing = as_mixing(self.mixing_)
-        else:
-            if mixing.has_sets:
-                self._size_counts = self._size_counts + sample.sum_labels(count_sizes)
-            mixing = self._resolve_mixing(sample.labels)
-        return sample, mixing, self._parameters()
+            return sample, as_mixing(self.mixing_), _parameters(self)
+        if mixing.has_sets:
+            self._size_counts = self._size_counts + sample.sum_labels(count_sizes)
+        counts = Counts(self._size_counts, self.class_support_)
+        return sample, mixing.resolve(sample.labels, counts), _parameters(self)
 
     def _learn(self, sample: Sample, mixing: MixingModel, start: Array) -> None:
-        recipe = self._recipe()
-        # What was learned in a fit is settled, so its own virtual labels will do.
-        if mixing.is_learned and is_name(recipe.virtual_labels, "auto"):
-            recipe = replace(recipe, virtual_labels="min_variance")
-        if is_name(recipe.method(mixing), "posterior") and recipe.losses[0]:
-            raise ValueError(
-                'virtual_labels="posterior", which some mixing models imply, needs '
-                "all rows at once. Call fit, or use WeakLogisticRegression."
-            )
         self._keep_mixing(mixing)
         sample.check(mixing.check)
-        sample = sample.only(mixing.is_observed)
+        sample, objective = sample.only(mixing.is_observed), self._objective()
         if not sample.total_weight:
             return
-        plan = recipe.plan(sample, mixing, self._shift)
-        problem = plan.goal.problem()
+        if self.mixing is None and objective.is_hedged:
+            mixing = Hedged(self.hedge_).resolve(sample.labels)
+        targets = objective.batch_targets(sample, mixing, self._shift)
+        problem = targets.problem(self.C, self.fit_intercept)
         if not problem.total_weight:
             return
         result, memory = learn_batch(
             problem, start, Memory(**self._memory), tol=self.tol, max_iter=self.max_iter
         )
         if result.status is Status.DIVERGED:
-            check_result(problem, result, recipe.shift)
-        self._keep(plan, result, sample)
+            check_result(problem, result, objective.shift)
+        self._keep(targets, result)
         for name in ("status_", "objective_", "n_passes_"):  # They describe a fit.
             self.__dict__.pop(name, None)
         self._memory = memory.__dict__
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
         if self.warm_start and hasattr(self, "coef_"):
-            sample = replace(sample, start=self._parameters())
+            sample = replace(sample, start=_parameters(self))
         self._memory = vars(Memory(fitted_weight=sample.total_weight))
         return super()._fit(sample, mixing)
 
-    def _fit_labels(self, sample: Sample) -> MixingModel:
+    def _resolve_mixing(self, sample: Sample) -> MixingModel:
         if self.warm_start and hasattr(self, "coef_"):
             _check_same_classes(sample.labels.classes, self.classes_)
             if self.coef_.shape[1] != self.n_features_in_:
@@ -148,11 +133,7 @@ class LinearClassifier(ScoreClassifier):
                     f"X has {self.n_features_in_} features, but the fit to start from "
                     f"had {self.coef_.shape[1]}. Set warm_start=False."
                 )
-        return super()._fit_labels(sample)
-
-    def _parameters(self) -> Array:
-        intercept = self.intercept_ * self.fit_intercept
-        return np.vstack([self.coef_.T, intercept]).astype(np.float64)
+        return super()._resolve_mixing(sample)
 
     def _store(self, parameters: Array, sample: Sample) -> None:
         dtype = np.float32 if sample.X.dtype == np.float32 else np.float64
@@ -171,6 +152,29 @@ class LinearClassifier(ScoreClassifier):
             # Blocks are converted as they are read, so the whole is never copied.
             return validate_data(self, X, reset=reset, dtype=None)
         return super()._check_X(X, reset=reset)
+
+
+def _parameters(model: LinearClassifier) -> Array:
+    """Return the coefficients and the intercepts as the solvers have them."""
+    intercept = model.intercept_ * model.fit_intercept
+    return np.vstack([model.coef_.T, intercept]).astype(np.float64)
+
+
+def _check_partial_fit(model: LinearClassifier) -> None:
+    """Refuse the settings that need all rows at once."""
+    if model.class_prior is not None or model.class_weight is not None:
+        raise ValueError(
+            "class_prior and class_weight need all rows at once. Call fit, or "
+            "set them to None."
+        )
+    same_kind = type(getattr(model, "mixing_", None)) is type(model.mixing)
+    if as_mixing(model.mixing).is_learned and not same_kind:
+        raise ValueError(
+            f"partial_fit cannot estimate {model.mixing!r}. Call fit on the first "
+            "rows; partial_fit then goes on with what it has found."
+        )
+    if hasattr(model, "mixing_") and not same_kind:
+        raise ValueError("The kind of mixing model has changed. Call fit.")
 
 
 def _check_same_classes(classes: Any, known: Any) -> None:

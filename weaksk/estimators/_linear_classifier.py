@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from weaksk._fit._recipe import Recipe
+from weaksk._fit._pilot import LogisticPilot
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._linear_base import LinearClassifier
+from weaksk.estimators._objectives import ConvexLoss
 from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
 
@@ -14,15 +15,14 @@ class WeakLinearClassifier(LinearClassifier):
     """A linear classifier that minimises a convex loss of weak labels.
 
     It minimises ``C * sum(weight * loss(X W + b, label)) + |W|^2 / 2``. The problem
-    has one optimum, and with a mixing model its probabilities are consistent. On real
-    candidate sets ``virtual_labels="posterior"`` is often more accurate.
+    has one optimum, and with a mixing model its probabilities are consistent. If
+    nothing is stated, the labels are posteriors under a hedged logistic model.
 
     Parameters
     ----------
     loss : str or Loss, default="auto"
         A name from :doc:`/linear`, or an object from :mod:`weaksk.losses`.
-        ``"auto"`` is ``"log"`` if ``mixing`` or ``virtual_labels`` is stated, and
-        otherwise ``"mean_candidate"``.
+        ``"auto"`` is ``"log"``.
     {labels}
     {convex}
     {C}
@@ -89,6 +89,5 @@ class WeakLinearClassifier(LinearClassifier):
         self.class_prior = class_prior
         self.class_weight = class_weight
 
-    def _recipe(self) -> Recipe:
-        # The pilot's posteriors are sharper, and no less right, at a weaker penalty.
-        return Recipe.convex(self, "mean_candidate", ("log",), pilot_C=3)
+    def _objective(self) -> ConvexLoss:
+        return ConvexLoss(LogisticPilot(self.C, self.fit_intercept), self, "log")

@@ -13,7 +13,7 @@ class WeakLogisticRegression(LinearClassifier):
 
     A row's loss is ``-log sum_j P(label | j) softmax(x W + b)_j``; on ordinary
     labels this is :class:`~sklearn.linear_model.LogisticRegression`. The problem is
-    not convex, but on candidate sets it usually beats the convex default.
+    not convex. Without a mixing model the loss is hedged as far as the sets call for.
 
     Parameters
     ----------

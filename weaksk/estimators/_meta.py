@@ -1,4 +1,4 @@
-"""Any classifier, taught from weak labels by EM on out-of-fold posteriors."""
+"""Any classifier, trained on weak labels by EM on out-of-fold posteriors."""
 
 from dataclasses import replace
 from inspect import Parameter, signature
@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
@@ -13,15 +14,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
 from sklearn.utils.validation import validate_data
 
-from weaksk._fit._balance import assume
-from weaksk._fit._e_step import EStep
 from weaksk._fit._folds import inner_folds
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, normalise, positive
+from weaksk._utils import Array, Matrix, normalise, positive
+from weaksk._utils._em import EMResult, run_em
 from weaksk._utils._progress import progress
+from weaksk.estimators._balance import apply_balance, settle_balance
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 
 # A class below this share of a row's likeliest is not worth a copy of the row.
@@ -33,7 +34,7 @@ _PILOT_ROUNDS, _PILOT_FOLDS = 2, 3
 
 @shared_docs
 class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
-    """Teach any probabilistic classifier from weak labels, by EM.
+    """Train any probabilistic classifier on weak labels, by EM.
 
     The classifier is fitted on a copy of each row per plausible class, weighted by
     that class's posterior. A row's posterior always comes from a fit that has not
@@ -63,12 +64,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     ----------
     estimator_ : classifier
         A clone of ``estimator``, fitted on all rows with the last posteriors.
-    balanced_ : bool
-        Whether the sets were taken for bags.
-    set_kind_ : str
-        What ``balance`` made of the labels: ``"bags"``, or a kind that is fitted
-        plainly: ``"single"``, ``"uniform"``, ``"coarse"``, ``"dictionary"``,
-        ``"uneven"``, or ``"stated"`` if you decided.
+    {balance_attributes}
     n_iter_ : int
         The number of rounds run.
     {label_attributes}
@@ -140,53 +136,70 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         return X
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        targets = self._disambiguate(sample, mixing, _PILOT_ROUNDS, 0)[0]
-        return self._probabilities(self._teach(sample.X, targets, sample.weight), X)
+        posterior = self._run_em(sample, mixing, _PILOT_ROUNDS).posterior
+        return self._probabilities(self._m_step(sample.X, posterior, sample.weight), X)
+
+    def _pilot_of_sets(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Array, Matrix]:
+        """``X`` may be text, so the held-out scores stand in for the features."""
+        proba = self._run_em(sample, mixing, _PILOT_ROUNDS).model
+        return proba, np.log(proba + _LEAST_LIKELY)
+
+    def _estimate_mixing(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Sample, MixingModel]:
+        sample, mixing = super()._estimate_mixing(sample, mixing)
+        return sample, settle_balance(self, sample, mixing)
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        sample, assumed, self.set_kind_ = assume(
-            self.balance, sample.weighted(), mixing
-        )
-        self.balanced_ = isinstance(assumed, Bags)
-        targets, self.n_iter_, ended = self._disambiguate(
-            sample, assumed, self.max_iter, self.verbose
-        )
-        self.estimator_ = self._teach(sample.X, targets, sample.weight)
-        return ended if self.mixing is None or assumed is mixing else mixing
+        sample, assumed = apply_balance(self.balance, sample.weighted(), mixing)
+        found = self._run_em(sample, assumed, self.max_iter, self.verbose)
+        self.estimator_ = self._m_step(sample.X, found.posterior, sample.weight)
+        self.n_iter_ = found.n_iter
+        return mixing.adapt(sample.weight, found.model)
 
-    def _disambiguate(
-        self, sample: Sample, mixing: MixingModel, max_iter: int, verbose: int
-    ) -> tuple[Array, int, MixingModel]:
-        """Return every row's posterior, the rounds it took, and the adapted mixing."""
+    def _run_em(
+        self, sample: Sample, mixing: MixingModel, max_iter: int, verbose: int = 0
+    ) -> EMResult[Array]:
+        """Return the rows' held-out probabilities and their posteriors."""
         rng, weight = check_random_state(self.random_state), sample.weight
         labels = EStep(sample, mixing)
-        targets, last = normalise(labels.rows), np.inf
+        start, losses = normalise(labels.rows), [np.inf]
         if len(weight) == 1 or labels.is_settled:
-            return targets, 1, mixing
-        if not isinstance(
-            mixing, Bags
-        ):  # EM would take many rounds to find the shares.
-            targets = labels.by_shares()
-        losses, n_iter = np.zeros(len(weight)), 0
+            return EMResult(start, start, 1)
         # A pilot's rows are not those that the user's folds refer to.
         n_folds = int(self.cv) if isinstance(self.cv, Integral) else _PILOT_FOLDS
-        with progress(verbose, type(self).__name__, max_iter) as on_step:
-            while n_iter < max_iter:
-                # Each fold's new posteriors already teach the next fold.
-                for train, test in inner_folds(sample, mixing, n_folds, rng):
-                    X, held = sample.take(train).X, EStep(sample.take(test), mixing)
-                    model = self._teach(X, targets[train], weight[train])
-                    p = self._probabilities(model, held.sample.X)
-                    targets[test], ended = held.posterior(p), held.mixing
-                    losses[test] = -np.log((p * held.rows).sum(axis=1) + _LEAST_LIKELY)
-                loss, n_iter = float(np.average(losses, weights=weight)), n_iter + 1
-                on_step(loss)
-                if loss > last - self.tol:
-                    break
-                last = loss
-        return targets, n_iter, ended
 
-    def _teach(self, X: Any, targets: Array, weight: Array) -> Any:
+        def m_step(posterior: Array) -> Array:
+            posterior, proba = (
+                posterior.copy(),
+                np.full(start.shape, 1 / start.shape[1]),
+            )
+            # Each fold's new posteriors already serve the next fold.
+            for train, test in inner_folds(sample, mixing, n_folds, rng):
+                held = sample.take(test)
+                model = self._m_step(
+                    sample.take(train).X, posterior[train], weight[train]
+                )
+                proba[test] = self._probabilities(model, held.X)
+                posterior[test] = EStep(held, mixing).held_out_posterior(proba[test])
+            losses.append(labels.mean_loss(np.log(proba + _LEAST_LIKELY)))
+            return proba
+
+        with progress(verbose, type(self).__name__, max_iter) as on_step:
+            return run_em(
+                m_step,
+                labels.held_out_posterior,
+                start,
+                weight,
+                max_iter=max_iter,
+                tol=0,
+                on_step=on_step,
+                is_done=lambda: losses[-1] > losses[-2] - self.tol,
+            )
+
+    def _m_step(self, X: Any, targets: Array, weight: Array) -> Any:
         """Return a clone of the classifier, fitted to class probabilities."""
         kept = targets >= _NEGLIGIBLE * targets.max(axis=1, keepdims=True)
         shares = normalise(targets * kept) * weight[:, None]
@@ -248,7 +261,8 @@ def _fit_copies(model: Any, X: Any, shares: Array, classes: Array) -> Any:
     if not isinstance(model, Pipeline):
         rows, columns = np.nonzero(shares)
         X, weight = _safe_indexing(X, rows), shares[rows, columns]
-        return model.fit(X, classes[columns], sample_weight=weight)
+        with config_context(enable_metadata_routing=False):  # These weights are ours.
+            return model.fit(X, classes[columns], sample_weight=weight)
     if len(model) > 1:
         # Transformers see each row once, or copies would distort their statistics.
         head = model[:-1]

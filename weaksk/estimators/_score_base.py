@@ -2,7 +2,8 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -13,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from weaksk._dask._chunks import example_row, is_dask, map_rows, sum_rows
 from weaksk._dask._sample import DaskSample
-from weaksk._fit._held_out import linear_pilot
-from weaksk._fit._posteriors import as_targets, posteriors, predict_all
-from weaksk._fit._recipe import Plan, Recipe, loss_object
+from weaksk._fit._em import explain_sets, logistic_em
+from weaksk._fit._pilot import ROUGH_TOL, LogisticPilot, predict
+from weaksk._fit._posterior import count_ambiguous
 from weaksk._fit._sample import Sample
-from weaksk._fit._targets import keeps_order, probabilities
+from weaksk._fit._targets import Targets, keeps_order, loss_object, probabilities
 from weaksk._solvers._objective import class_scores
 from weaksk._solvers._result import Result
 from weaksk._solvers._solve import choose_solver, solve
@@ -27,13 +28,16 @@ from weaksk._utils._progress import progress
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._diagnosis import check_result
 from weaksk.estimators._docs import shared_docs
+from weaksk.estimators._objectives import Likelihood
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._unstated import Unstated, as_mixing
 
 
 class ScoreClassifier(WeakClassifier):
-    """Minimises the loss that a ``Recipe`` gives, of scores linear in some features."""
+    """Minimises a loss of scores that are linear in some features."""
+
+    _has_e_step = False
 
     C: float
     fit_intercept: bool
@@ -53,6 +57,7 @@ class ScoreClassifier(WeakClassifier):
         Cs: Iterable[float],
         sample_weight: Any = None,
         groups: Any = None,
+        checked: Any = None,
     ) -> list[Self]:
         """Fit a copy for each C, reading the data only once.
 
@@ -68,13 +73,14 @@ class ScoreClassifier(WeakClassifier):
         sample_weight : array-like of shape (n_rows,), default=None
             The rows' weights.
         {groups}
+        {checked}
 
         Returns
         -------
         list of estimators
             The fitted copies, in the order of ``Cs``.
         """
-        return self._path("C", Cs, X, y, sample_weight, groups)
+        return self._path("C", Cs, X, y, sample_weight, groups, checked)
 
     @shared_docs
     def decision_function(self, X: Any) -> Array:
@@ -89,7 +95,7 @@ class ScoreClassifier(WeakClassifier):
         ndarray of shape (n_rows, n_classes), or (n_rows,) with two classes
             With two classes, a positive score stands for ``classes_[1]``.
         """
-        return self._map_scores(X, "_decide")
+        return self._map_scores(X, _decide)
 
     @shared_docs
     def predict(self, X: Any) -> Array:
@@ -103,9 +109,9 @@ class ScoreClassifier(WeakClassifier):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._map_scores(X, "_choose")
+        return self._map_scores(X, _choose)
 
-    @available_if(lambda self: has_probabilities(self._loss()))
+    @available_if(lambda self: has_probabilities(_loss_of(self)))
     @shared_docs
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each true class.
@@ -121,13 +127,13 @@ class ScoreClassifier(WeakClassifier):
         ndarray of shape (n_rows, n_classes)
             The columns follow ``classes_``.
         """
-        return self._map_scores(X, "_probabilities")
+        return self._map_scores(X, _probabilities)
 
     # Hooks.
 
-    def _recipe(self) -> Recipe:
-        """Return the settings of the loss: by default, the labels' likelihood."""
-        return Recipe(self.C, self.fit_intercept, self.mixing is not None)
+    def _objective(self) -> Likelihood:
+        """Return what makes the targets and the loss."""
+        return Likelihood(LogisticPilot(self.C, self.fit_intercept))
 
     @abstractmethod
     def _store(self, parameters: Array, sample: Sample) -> None:
@@ -148,8 +154,8 @@ class ScoreClassifier(WeakClassifier):
 
     def _check_params(self) -> None:
         super()._check_params()
-        recipe = self._recipe()
-        choose_solver(recipe.solver, loss_object(recipe.losses[0]))
+        objective = self._objective()
+        choose_solver(objective.solver, loss_object(objective.loss_name))
 
     def _read_sample(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
@@ -179,104 +185,119 @@ class ScoreClassifier(WeakClassifier):
         return models
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        recipe = self._recipe()
-        return linear_pilot(recipe.C, recipe.fit_intercept, sample, mixing)(X)
+        return predict(
+            self._objective().pilot.fit(replace(sample, start=None), mixing), X
+        )
 
-    def _beliefs(self, sample: Sample, mixing: MixingModel, rounds: int) -> Array:
-        """A logistic model's, which go on learning from the rows' posteriors."""
-        recipe = self._recipe()
-        pilot = partial(linear_pilot, recipe.pilot_C * recipe.C, recipe.fit_intercept)
-        predict = pilot(sample.only(mixing.is_observed), mixing)
-        for _ in range(rounds):
-            posterior = posteriors(sample, mixing, predict_all(sample, predict))
-            predict = pilot(*as_targets(sample, posterior))
-        return predict_all(sample, predict)
+    def _estimate_mixing(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Sample, MixingModel]:
+        """The pilot of the sets is also where the fit starts."""
+        objective, start = self._objective(), sample.start
+        if not isinstance(mixing, Unstated):
+            return super()._estimate_mixing(sample, mixing)
+        if not (objective.is_hedged and count_ambiguous(sample, mixing)):
+            return sample, mixing
+
+        def pilot(some: Sample, cautious: MixingModel) -> tuple[Array, Matrix]:
+            nonlocal start
+            start = replace(objective.pilot, tol=ROUGH_TOL).fit(
+                replace(some, start=None), cautious
+            )
+            return predict(start, some.X), some.X
+
+        mixing = explain_sets(sample, pilot)
+        return replace(sample, start=start), mixing
+
+    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
+        return logistic_em(sample, mixing, self._objective().pilot)
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        recipe = self._recipe()
-        plan = recipe.best_plan(sample, mixing)
-        problem = plan.goal.problem()
+        objective = self._objective()
+        targets = objective.targets(sample, mixing)
+        problem = targets.problem(self.C, self.fit_intercept)
         with progress(self.verbose, type(self).__name__, self.max_iter) as on_step:
             result = solve(
                 problem,
-                solver=choose_solver(recipe.solver, problem.loss),
-                start=sample.start,
+                solver=choose_solver(objective.solver, problem.loss),
+                start=targets.sample.start,
                 tol=self._tolerance(sample),
                 max_iter=self.max_iter,
                 on_step=on_step,
             )
-        check_result(problem, result, recipe.shift)
-        self._keep(plan, result, sample)
+        check_result(problem, result, objective.shift)
+        self._keep(targets, result)
         self.status_, self.n_passes_ = result.status.name.lower(), result.n_passes
         self.objective_ = float(result.value / problem.penalty)
         return mixing
 
-    def _keep(self, plan: Plan, result: Result, sample: Sample) -> None:
-        self.loss_, self.n_iter_ = clone(plan.loss, safe=False), result.n_iter
-        self.recovery_, self.temperature_ = plan.recovery, plan.temperature
-        self._shift = plan.shift
-        self._store(result.parameters, sample)
+    def _keep(self, targets: Targets, result: Result) -> None:
+        self.loss_, self.n_iter_ = clone(targets.name, safe=False), result.n_iter
+        self.recovery_, self.temperature_ = targets.recovery, targets.temperature
+        self._shift = targets.shift
+        self._store(result.parameters, targets.sample)
 
     # Predicting.
 
-    def _loss(self) -> Loss:
-        is_fitted = hasattr(self, "loss_")
-        return loss_object(self.loss_ if is_fitted else self._recipe().losses[0])
-
-    def _map_scores(self, X: Any, finish: str) -> Array:
+    def _map_scores(self, X: Any, finish: Callable[[Self, Array], Array]) -> Array:
         check_is_fitted(self)
         if is_dask(X):
             # The result is lazy, and must not follow a later fit of this estimator.
             frozen = copy.copy(self)
             return map_rows(partial(frozen._map_scores, finish=finish), X)  # noqa: SLF001
-        X = self._check_X(X, reset=False)
-        blocks = row_blocks(X.shape[0], self._row_width(X))
-        return np.concatenate(
-            [getattr(self, finish)(self._finite_scores(X[rows])) for rows in blocks]
-        )
-
-    def _finite_scores(self, X: Matrix) -> Array:
-        with np.errstate(all="ignore"):
-            scores = self._scores(X)
-        if not np.isfinite(scores).all():
-            raise ValueError(
-                "The scores overflow: these features are far larger than those in "
-                "training. Scale them alike."
-            )
-        return scores
-
-    def _probabilities(self, scores: Array) -> Array:
-        loss = self._loss()
-        wide = class_scores(scores.astype(np.float64), loss)
-        if self.temperature_ or not has_probabilities(loss):
-            p = softmax(wide / (self.temperature_ or 1))
-        else:
-            p = probabilities(wide, loss, self.recovery_)
-        return positive(p.astype(scores.dtype))
-
-    def _decide(self, scores: Array) -> Array:
-        if self.recovery_ is not None and not keeps_order(self.recovery_):
-            scores = np.log(self._probabilities(scores))
-            if len(self.classes_) == 2:
-                scores = scores[:, 1:] - scores[:, :1]
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _choose(self, scores: Array) -> Array:
-        decision = self._decide(scores)
-        best = decision.argmax(axis=1) if decision.ndim == 2 else decision > 0
-        return self.classes_[best.astype(np.intp)]
-
-    def _log_probabilities(self, scores: Array) -> Array:
-        loss = self._loss()
-        if loss.traits.link == "softmax" and self.recovery_ is None:
-            return class_scores(scores, loss) / float(self.temperature_ or 1)
-        return np.log(self._probabilities(scores))
+        X, blocks = self._check_X(X, reset=False), []
+        for rows in row_blocks(X.shape[0], self._row_width(X)):
+            with np.errstate(all="ignore"):
+                scores = self._scores(X[rows])
+            if not np.isfinite(scores).all():
+                raise ValueError(
+                    "The scores overflow: these features are far larger than those in "
+                    "training. Scale them alike."
+                )
+            blocks.append(finish(self, scores))
+        return np.concatenate(blocks)
 
     def _log_prior(self, X: Any) -> Array:
-        return np.asarray(self._map_scores(X, "_log_probabilities"))
+        return np.asarray(self._map_scores(X, _log_probabilities))
 
     def _tally(self, X: Any, y: Any, sample_weight: Any) -> Array:
         if not is_dask(X):
             return super()._tally(X, y, sample_weight)
         check_is_fitted(self)
         return sum_rows(self._tally, X, y, sample_weight)
+
+
+def _loss_of(model: ScoreClassifier) -> Loss:
+    is_fitted = hasattr(model, "loss_")
+    return loss_object(model.loss_ if is_fitted else model._objective().loss_name)  # noqa: SLF001
+
+
+def _probabilities(model: ScoreClassifier, scores: Array) -> Array:
+    loss = _loss_of(model)
+    wide = class_scores(scores.astype(np.float64), loss)
+    if model.temperature_ or not has_probabilities(loss):
+        p = softmax(wide / (model.temperature_ or 1))
+    else:
+        p = probabilities(wide, loss, model.recovery_)
+    return positive(p.astype(scores.dtype))
+
+
+def _log_probabilities(model: ScoreClassifier, scores: Array) -> Array:
+    loss = _loss_of(model)
+    if loss.traits.link == "softmax" and model.recovery_ is None:
+        return class_scores(scores, loss) / float(model.temperature_ or 1)
+    return np.log(_probabilities(model, scores))
+
+
+def _decide(model: ScoreClassifier, scores: Array) -> Array:
+    if model.recovery_ is not None and not keeps_order(model.recovery_):
+        scores = np.log(_probabilities(model, scores))
+        if len(model.classes_) == 2:
+            scores = scores[:, 1:] - scores[:, :1]
+    return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _choose(model: ScoreClassifier, scores: Array) -> Array:
+    decision = _decide(model, scores)
+    best = decision.argmax(axis=1) if decision.ndim == 2 else decision > 0
+    return model.classes_[best.astype(np.intp)]

@@ -1,19 +1,33 @@
 """Weak labels spread over a neighbour graph of all rows."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from weaksk._fit._folds import with_copies_grouped
+from weaksk._fit._folds import inner_folds, with_copies_grouped
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._fit._spread import Spread, spread
+from weaksk._models._graph import graph_solver
 from weaksk._models._neighbours import distinct_rows, edges_among, edges_to
-from weaksk._utils import Array
+from weaksk._utils import Array, Matrix, normalise, softmax
+from weaksk._utils._em import run_em
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
+
+_N_FOLDS = 5
+# A walk should last until it has met a label or so, and at most a hundred steps.
+_LEAST_DECAY = 0.01
+# A class keeps this part of its share everywhere. And where less than this part of the
+# usual mass arrives, the shares take over.
+_FLOOR, _FAINT = 0.02, 1e-4
+# The standard deviation of the scores towards which the calibration is drawn.
+_USUAL_SPREAD = 3
 
 
 @shared_docs
@@ -93,21 +107,98 @@ class WeakLabelSpreading(WeakClassifier):
         return replace(sample, X=node[:, None], graph=graph)
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        fit = spread(sample, mixing, lambda value: None)[0]
-        return fit.proba(fit.mass[X[:, 0]])
+        fit = _spread(sample, mixing)[0]
+        return _probabilities(fit.mass[X[:, 0]], fit.shares, fit.powers)
+
+    def _pilot_of_sets(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Array, Matrix]:
+        return _spread(sample, mixing)[0].held_out, self.nodes_[sample.X[:, 0]]
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
         with progress(self.verbose, type(self).__name__, 0) as on_step:
-            fit, mixing = spread(sample.weighted(), mixing, on_step)
-        self.mass_, self._shares, self._powers = fit
+            fit, mixing = _spread(sample.weighted(), mixing, on_step)
+        self.mass_, self._shares, self._powers, _ = fit
+        if (
+            n_unreached := np.count_nonzero(~self.mass_.any(axis=1))
+        ) > self.n_neighbors:
+            warnings.warn(
+                f"No label reaches {n_unreached} rows, since the graph does not "
+                "connect them to a labelled one. They get the classes' overall shares. "
+                "Label one of each such cluster, or raise n_neighbors.",
+                stacklevel=4,
+            )
         return mixing
 
-    def _from_mass(self, mass: Array) -> Array:
-        return Spread(self.mass_, self._shares, self._powers).proba(mass)
-
-    def _beliefs(self, sample: Sample, mixing: MixingModel, rounds: int) -> Array:
-        return self._from_mass(self.mass_[sample.X[:, 0]])
+    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
+        return _probabilities(self.mass_[sample.X[:, 0]], self._shares, self._powers)
 
     def _proba(self, X: Any) -> Array:
         edges = edges_to(self.nodes_, X, self.n_neighbors, self.n_jobs)
-        return self._from_mass(edges @ self.mass_ / np.c_[edges.sum(axis=1)])
+        mass = edges @ self.mass_ / np.c_[edges.sum(axis=1)]
+        return _probabilities(mass, self._shares, self._powers)
+
+
+class _Spread(NamedTuple):
+    mass: Array
+    """At each node, in units of its mean."""
+    shares: Array
+    powers: Array
+    """Of the two terms of ``_scores``."""
+    held_out: Array
+    """Each labelled row's probabilities, from the other folds."""
+
+
+def _spread(
+    sample: Sample,
+    mixing: MixingModel,
+    on_step: Callable[[float], None] = lambda moved: None,
+) -> tuple[_Spread, MixingModel]:
+    """Spread the labels of a sample whose one feature is each row's node, by EM.
+
+    The mass is linear in its sources, so what a fold gets from the others is the total
+    less its own.
+    """
+    node, weight, n_nodes = sample.X[:, 0], sample.weight, sample.graph.shape[0]
+    solve = graph_solver(sample.graph, _LEAST_DECAY + len(np.unique(node)) / n_nodes)
+    folds = [test for _, test in inner_folds(sample, mixing, _N_FOLDS)]
+    labels = EStep(sample, mixing)
+
+    def m_step(posterior: Array) -> _Spread:
+        total, own = np.zeros((n_nodes, posterior.shape[1])), np.zeros(posterior.shape)
+        for rows in folds:
+            cells = node[rows], rows
+            place = sparse.csr_array((weight[rows], cells), (n_nodes, len(node)))
+            mass = solve(place @ posterior)
+            total, own[rows] = total + mass, mass[node[rows]]
+        unit = total.sum() / n_nodes
+        held = (total[node] - own).clip(0) / unit
+        shares = normalise(weight @ posterior + 1e-6 * weight.sum(), axis=0)
+        powers = _calibrate(labels, _scores(held, shares))
+        return _Spread(
+            total / unit, shares, powers, _probabilities(held, shares, powers)
+        )
+
+    def e_step(fit: _Spread) -> Array:
+        return labels.held_out_posterior(fit.held_out)
+
+    start = normalise(labels.rows)
+    found = run_em(m_step, e_step, start, weight, max_iter=4, tol=0.01, on_step=on_step)
+    return found.model, labels.mixing
+
+
+def _probabilities(mass: Array, shares: Array, powers: Array) -> Array:
+    return softmax(np.tensordot(powers, _scores(mass, shares), 1))
+
+
+def _scores(mass: Array, shares: Array) -> Array:
+    """Return the logs of each class's excess over its share, and of that share."""
+    excess = np.log(normalise(mass + _FAINT * shares) / shares + _FLOOR)
+    return np.stack([excess, np.broadcast_to(np.log(shares), excess.shape)])
+
+
+def _calibrate(labels: EStep, scores: Array) -> Array:
+    """Where a walk mixes fast the excesses are tiny, so they are rescaled first."""
+    spread = np.sqrt(np.average(scores[0].var(axis=1), weights=labels.weight))
+    scale = np.array([_USUAL_SPREAD / max(spread, 0.01), 2])
+    return scale * labels.blend(list(scale[:, None, None] * scores), least=0.01)

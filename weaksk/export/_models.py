@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from weaksk._fit._recipe import loss_object
-from weaksk._fit._spread import _FAINT, _FLOOR
-from weaksk._fit._targets import keeps_order
+from weaksk._fit._targets import keeps_order, loss_object
 from weaksk._models._neighbours import _FALL
 from weaksk._utils import dense
+from weaksk.estimators._spreading import _FAINT, _FLOOR
 from weaksk.export._graph import Graph
 from weaksk.export._links import add_probabilities
 from weaksk.export._table import Features, add_codes, add_encoder

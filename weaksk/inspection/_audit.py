@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from weaksk._fit._folds import read_groups
-from weaksk._fit._set_kinds import kind_of_sets
 from weaksk._utils import Array, name_some
 from weaksk.inspection._cooccurrence import CooccurrenceDisplay
 from weaksk.inspection._sets import SetCounts, as_sets, count_sets
@@ -17,6 +16,7 @@ from weaksk.labels._read import Labels
 from weaksk.metrics._independence import quasi_independence_pvalue
 from weaksk.mixing import Tabulated
 from weaksk.mixing._base import MixingModel
+from weaksk.mixing._set_kinds import kind_of_sets
 from weaksk.mixing._unstated import Unstated, as_mixing
 
 _LEVEL = 0.05

@@ -52,6 +52,8 @@ class Labels:
     """Whether the columns had no names, and were matched to the classes in order."""
     shares: Array | None = None
     """The class shares among these rows, if the user has stated them."""
+    is_grouped: bool = False
+    """Whether the user has given the rows' groups."""
 
     def __len__(self) -> int:
         return self.values.shape[0]

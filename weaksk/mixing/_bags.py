@@ -6,16 +6,17 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from scipy import sparse
 
-from weaksk._utils import Array, normalise, safe_log
+from weaksk._utils import Array, normalise, safe_log, sum_by
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._virtual import Encoding
 
-# Mass spread over the frequencies, so that dividing by one stays bounded.
+# This much mass is spread over the frequencies, so that dividing by one stays bounded.
 _PRIOR = 0.02
-# A candidate may have no row after all, as a name in a script may have no face.
+# The steps of belief propagation, and the most by which it may raise a candidate: one
+# may have no row after all, as a name in a script may have no face.
 _SCALING_STEPS, _MOST_RAISED = 8, 10
 
 
@@ -27,10 +28,12 @@ class Bags(MixingModel):
     P(set | class j) is proportional to one over the frequency of j. On other sets,
     such as coarse labels, that wrongly favours rare classes.
 
-    Kernel ridge, trees and a wrapped classifier take the frequencies from their own
-    predictions, round by round; given the bags as ``groups``, they also expect each
-    candidate to be the class of at least one row. The others take the frequencies
-    from the sets alone, and the convex ones fit ``virtual_labels="posterior"``.
+    Given the bags as ``groups``, a fit also expects each candidate to be the class of
+    at least one row. The convex estimators fit ``virtual_labels="posterior"``.
+
+    A row of zeros is a missing label. So is a row of ones, except where bags of all
+    classes are to be expected: with two classes, or with ``groups`` if some bags lack
+    only one.
 
     Attributes
     ----------
@@ -48,12 +51,22 @@ class Bags(MixingModel):
     array([0.3, 0. , 1. ])
     """
 
+    _full_is_bag = False
+
     def _resolve(self, labels: Labels, counts: Counts | None) -> None:
         if counts is None:
             self._table()
         # With no predictions, a set's mass goes to j as 1 / frequency[j]. Frequencies
         # that reproduce themselves so are about the roots of the candidates' counts.
-        self.frequency_ = _shares(np.sqrt(counts.classes))
+        self.frequency_ = _shares(
+            np.sqrt(counts.classes + self._count_full(labels, counts))
+        )
+
+    def _count_full(self, labels: Labels, counts: Counts) -> float:
+        """Decide whether a set of all classes is a bag, and return their weight."""
+        is_reached = labels.is_grouped and counts.sizes[-2:].all()
+        self._full_is_bag = bool(len(labels.classes) == 2 or is_reached)
+        return counts.sizes[-1] if self._full_is_bag else 0
 
     def adapt(self, weight: Array, proba: Array) -> Self:
         model = copy.copy(self)
@@ -66,9 +79,13 @@ class Bags(MixingModel):
         By belief propagation: a candidate is divided by the chance that one of the
         other rows has that class.
         """
-        members = sparse.csr_array((np.ones(len(rows)), (groups, range(len(rows)))))
-        named = members @ rows > 0
-        owed = (named & (members.sum(axis=1) >= named.sum(axis=1))[:, None])[groups]
+        sizes, named = np.bincount(groups), sum_by(groups, rows > 0)
+        is_bag = (named % sizes.clip(1)[:, None] == 0).all(axis=1)  # It has one set.
+        is_bag &= sizes >= np.count_nonzero(named, axis=1)
+        if not (is_bag & (sizes > 1)).any():
+            return rows
+        owed = ((named > 0) & is_bag[:, None])[groups]
+        members = sparse.csr_array((np.ones(len(rows)), (groups, np.arange(len(rows)))))
         joint, factor = (proba + 1e-4) * rows, np.ones(rows.shape)
         for _ in range(_SCALING_STEPS):
             raised = joint * factor
@@ -81,7 +98,7 @@ class Bags(MixingModel):
         return rows / rows.max(axis=1, keepdims=True)
 
     def _is_possible(self, values: Array) -> Array:
-        return self.is_informative(values)
+        return self.is_informative(values) | self._full_is_bag & values.any(axis=1)
 
     def scoring_rows(self, values: Array) -> Array:
         """The sets alone: weighted, they would reward any bet on a rare class."""
@@ -89,7 +106,7 @@ class Bags(MixingModel):
 
     def likelihood_rows(self, values: Array) -> Array:
         rows = values / self.frequency_
-        rows[(values == values[:, :1]).all(axis=1)] = 1
+        rows[~self._is_possible(values)] = 1
         return rows / rows.max(axis=1, keepdims=True)
 
     def log_likelihood(self, values: Array) -> Array:

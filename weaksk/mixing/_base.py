@@ -8,8 +8,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 
-from weaksk._utils import Array, Matrix, Saved, name_some, row_blocks, safe_log
+from weaksk._utils import (
+    Array,
+    Matrix,
+    Saved,
+    name_some,
+    positive,
+    row_blocks,
+    safe_log,
+)
+from weaksk._utils._em import run_em
 from weaksk._utils._parameters import is_name
+from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels, read_candidates
 from weaksk.mixing._patterns import (
     MAX_TABLE_CLASSES,
@@ -25,9 +35,9 @@ from weaksk.mixing._virtual import Encoding, Law, make_encoding, refuse_unlisted
 class MixingModel(Saved, BaseEstimator):
     """Base class of the mixing models: how true classes became weak labels.
 
-    A subclass needs only :meth:`to_matrix`, and :meth:`learn` if it has parameters
+    A subclass needs only :meth:`to_matrix`, and :meth:`m_step` if it has parameters
     to learn; the other members, which are all that estimators use, follow from those.
-    :doc:`/extending` lists them.
+    :doc:`/extending` lists the hooks that are worth overriding.
 
     Per-class parameters are in the order of ``classes=`` or, without it, of the
     columns of ``y``; a dict or a pandas object is matched by class name. An estimator
@@ -197,8 +207,24 @@ class MixingModel(Saved, BaseEstimator):
     ) -> Self:
         """Improve the estimate, given each row's held-out class probabilities.
 
-        ``first`` tells that their classifier knew only the estimate of :meth:`start`.
+        By default this alternates Bayes' rule and :meth:`m_step`. ``first`` tells that
+        the classifier knew only the estimate of :meth:`start`.
         """
+        values, log_prior, model = labels.block(), np.log(positive(proba)), self
+
+        def m_step(posterior: Array) -> Any:
+            nonlocal model
+            model = model.m_step(labels, weight, posterior)
+            return model
+
+        def e_step(model: MixingModel) -> Array:
+            rows = model.likelihood_rows(values)
+            return compute_posterior(log_prior, rows, weight, labels.shares)
+
+        return run_em(m_step, e_step, e_step(self), weight, max_iter=30, tol=1e-4).model
+
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
+        """Return a copy whose parameters best fit these posteriors of the rows."""
         return self
 
     def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:

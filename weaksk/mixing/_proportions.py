@@ -24,9 +24,10 @@ class Proportions(PerRowModel):
 
     The shares are what is known of a row before its features are seen, so by Bayes'
     rule P(bag | class j) is proportional to its share of j over the overall share.
-    Rows with equal shares are one bag. If all of it is there, so that its shares come
-    to whole numbers of rows, a second fit uses those counts too. A row of zeros is a
-    missing label. ``score`` is the share of the predicted class. See :doc:`/groups`.
+    Pass the bags to ``fit`` as ``groups``; otherwise rows with equal shares are one
+    bag. If all of a bag is there, so that its shares come to whole numbers of rows,
+    those counts constrain the fit too. A row of zeros is a missing label. ``score`` is
+    the share of the predicted class. See :doc:`/groups`.
 
     Attributes
     ----------
@@ -79,14 +80,21 @@ class Proportions(PerRowModel):
     def log_likelihood(self, values: Array) -> Array:
         return safe_log(values / self.frequency_)
 
-    def match_totals(self, values: Array, weight: Array, posterior: Array) -> Array:
+    def match_totals(
+        self,
+        values: Array,
+        weight: Array,
+        posterior: Array,
+        groups: Array | None = None,
+    ) -> Array:
         """Condition on each whole bag's counts, by belief propagation.
 
         A row is the likelier of a class, the less the bag's other rows can make up its
         count. Their sum is taken as Gaussian.
         """
-        shares, bag = np.unique(values, axis=0, return_inverse=True)
-        bag = bag.ravel()
+        keys = values if groups is None else np.column_stack([values, groups])
+        shares, bag = np.unique(keys, axis=0, return_inverse=True)
+        shares, bag = shares[:, : values.shape[1]], bag.ravel()
         members = sparse.csr_array((weight, (bag, np.arange(len(bag)))))
         sizes = members.sum(axis=1)[:, None]
         counts = np.round(shares * sizes)

@@ -1,12 +1,10 @@
 """Virtual labels: the maps from weak labels to the targets of a convex loss."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.base import clone
@@ -20,9 +18,6 @@ from weaksk.mixing._patterns import (
 )
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 
-if TYPE_CHECKING:
-    from weaksk.mixing._base import MixingModel
-
 
 @dataclass(frozen=True)
 class Encoding:
@@ -30,18 +25,31 @@ class Encoding:
 
     encode: Callable[[Matrix], Array]
     G: Array
-    """The mean virtual label of each true class, as a column."""
-    """E[virtual label | true class] with a column per class, known or assumed."""
+    """The mean virtual label of each true class, as a column; known or assumed."""
     symmetric: bool = False
     """Whether permuting a weak label permutes its virtual label alike."""
     exact: bool = False
     """Whether the model's whole matrix is claimed, so that G can follow any change."""
 
 
+class Model(Protocol):
+    """What virtual labels ask of a fitted mixing model."""
+
+    classes_: Array
+    classes_in_: Array
+
+    def log_likelihood(self, values: Matrix) -> Array: ...
+    def likelihood_rows(self, values: Matrix) -> Array: ...
+    def encoding(self, method: Any) -> Encoding: ...
+    def expect(
+        self, function: Callable[[Array], Array], symmetric: bool
+    ) -> Array | None: ...
+
+
 class Law(NamedTuple):
     """A fitted model, and what it knows of its mixing matrix."""
 
-    model: MixingModel
+    model: Model
     is_shared: bool
     is_exact: bool
     gram: Callable[[], Array | None]
@@ -73,7 +81,7 @@ def _pseudo_inverse(law: Law) -> Encoding:
     return encoding
 
 
-def _is_noisier(model: MixingModel, encoding: Encoding, other: Encoding) -> bool:
+def _is_noisier(model: Model, encoding: Encoding, other: Encoding) -> bool:
     def power(labels: Encoding) -> Array | None:
         return model.expect(lambda z: labels.encode(z) ** 2, labels.symmetric)
 
@@ -197,7 +205,7 @@ def refuse_unlisted(rows: Array) -> None:
         )
 
 
-def shift_each(model: MixingModel, encoding: Encoding) -> Encoding | None:
+def shift_each(model: Model, encoding: Encoding) -> Encoding | None:
     """Raise each label until it has no negative entry, if G can follow.
 
     All are then divided by one number, their mean sum. Otherwise the shift would

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,23 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._balance import assume
-from weaksk._fit._held_out import linear_pilot
-from weaksk._fit._ridge import Ridge
+from weaksk._fit._em import explain_sets
+from weaksk._fit._learn_mixing import learn_mixing
+from weaksk._fit._pilot import KERNEL_PILOT, LogisticPilot, predict
+from weaksk._fit._posterior import count_ambiguous
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, softmax
-from weaksk.estimators._auto._families import Families
+from weaksk.estimators._auto._families import PILOT_LANDMARKS, Families
 from weaksk.estimators._auto._search import leave_out, search
 from weaksk.estimators._auto._unlabelled import add_graph, is_worthwhile
+from weaksk.estimators._balance import apply_balance, settle_balance, weighs_bags
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.mixing import Bags
+from weaksk.mixing import Bags, Hedged
 from weaksk.mixing._base import MixingModel
+from weaksk.mixing._unstated import Unstated, as_mixing
 from weaksk.preprocessing._encoder import TableEncoder, view
 
-_PILOT_C, _PILOT_ALPHA, _FEW_LANDMARKS = 10.0, 0.3, 500
 _COLUMNS = ["family", "settings", "log_loss", "covering_rate", "weight", "estimator"]
 
 
@@ -46,7 +47,7 @@ class WeakAutoClassifier(WeakClassifier):
     {labels}
     cv : int, splitter or list of (train, test), default=3
         The folds on which the models are scored. A number draws stratified folds,
-        and uses only as many as it takes to hold out 2,500 rows.
+        and uses only as many as it takes to hold out 1,000 rows.
     {balance}
     n_jobs : int, default=None
         How many members joblib works on at once.
@@ -66,14 +67,10 @@ class WeakAutoClassifier(WeakClassifier):
         A row for each model and one for the blend, the best first: its ``family``
         and ``settings``, its held-out ``log_loss`` (after calibration) and
         ``covering_rate``, its ``weight``, and an unfitted ``estimator`` to rebuild it.
+        The family ``"baseline"`` is logistic regression on an even split of each set.
     left_out_ : dict of str to str
         The models that were not tried and the columns that are not used, and why.
-    balanced_ : bool
-        Whether the sets were taken for bags.
-    set_kind_ : str
-        What ``balance`` made of the labels: ``"bags"``, or a kind that is fitted
-        plainly: ``"single"``, ``"uniform"``, ``"coarse"``, ``"dictionary"``,
-        ``"uneven"``, or ``"stated"`` if you decided.
+    {balance_attributes}
     encoder_ : TableEncoder
         What reads the table for all members.
     categories_ : dict of int to ndarray
@@ -96,7 +93,7 @@ class WeakAutoClassifier(WeakClassifier):
     >>> model.score(X, y) > 0.95
     True
     >>> sorted(set(model.leaderboard_["family"]))
-    ['blend', 'boosting', 'kernel', 'linear']
+    ['baseline', 'blend', 'boosting', 'kernel', 'linear']
     """
 
     _uses_unlabelled = True
@@ -167,51 +164,72 @@ class WeakAutoClassifier(WeakClassifier):
         weight = np.maximum(sample.weight / labelled.mean(), 1e-12)
         return replace(sample, weight=weight)
 
-    def _families(self, sample: Sample, mixing: MixingModel, stated: Any) -> Families:
+    def _families(self, sample: Sample, mixing: MixingModel) -> Families:
+        """Members are told what was found of the sets, so that each can be rebuilt."""
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        shared = {"mixing": stated, "classes": self.classes_in_.tolist()}
-        shared |= {"class_prior": self.class_prior, "class_weight": self.class_weight}
+        is_found = self.mixing is None and type(mixing) in (Bags, Hedged)
+        shared = {
+            "mixing": clone(mixing) if is_found else self.mixing,
+            "classes": self.classes_in_.tolist(),
+            "class_prior": self.class_prior,
+            "class_weight": self.class_weight,
+        }
         return Families.of(self.encoder_, sample, mixing, shared, seed)
 
-    def _for_pilots(
-        self, sample: Sample, mixing: MixingModel, n_components: Any = "auto"
-    ) -> Sample:
-        families = self._families(sample, mixing, self.mixing)
-        return families.kernel("rbf", 0.5, n_components).sample
-
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        return linear_pilot(_PILOT_C, True, sample, mixing)(X)
+        train, X = (view(self.encoder_, each, "standard") for each in (sample.X, X))
+        return predict(LogisticPilot(1).fit(replace(sample, X=train), mixing), X)
+
+    def _estimate_mixing(
+        self, sample: Sample, mixing: MixingModel
+    ) -> tuple[Sample, MixingModel]:
+        """Estimate it with logistic regression on a small kernel map."""
+
+        def pilot(train: Sample, known: MixingModel, X: Any) -> Array:
+            return predict(KERNEL_PILOT.fit(train, known), X)
+
+        is_open = isinstance(mixing, Unstated) and count_ambiguous(sample, mixing)
+        if mixing.is_learned or is_open:
+            families = self._families(sample.weighted(), mixing)
+            mapped = families.kernel("rbf", 0.5, PILOT_LANDMARKS).sample
+        if mixing.is_learned:
+            mixing = learn_mixing(mapped, mixing, pilot)
+        elif is_open:
+            mixing = explain_sets(
+                mapped,
+                lambda some, known: (pilot(some, known, some.X), some.X),
+                weighs_bags(self),
+            )
+        return sample, settle_balance(self, sample, mixing)
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        everyone, sample = sample, sample.weighted()
-        ridge = cache(lambda: Ridge(self._for_pilots(sample, mixing, _FEW_LANDMARKS)))
-
-        def held_out(model: MixingModel) -> Array:
-            return ridge().fit(model, _PILOT_ALPHA, lambda value: None).left_out
-
-        sample, assumed, self.set_kind_ = assume(self.balance, sample, mixing, held_out)
-        self.balanced_ = isinstance(assumed, Bags)
+        everyone = sample
+        sample, assumed = apply_balance(self.balance, sample.weighted(), mixing)
         if self.balanced_ and sample.groups is not None:
             # A bag's rows resemble each other, so k of them count as the root of k.
             weight = sample.weight / np.sqrt(np.bincount(sample.groups)[sample.groups])
             sample = replace(sample, weight=weight / weight.mean())
-        is_kept = self.mixing is not None and assumed is not mixing
-        stated = Bags() if self.balanced_ and not is_kept else self.mixing
-        families = self._families(sample, assumed, stated)
+        families = self._families(sample, assumed)
         left_out = leave_out(families)
         found = search(families, left_out, self.cv, self.n_jobs, self.verbose)
         self.left_out_ = left_out | self.encoder_.left_out_
-        if is_worthwhile(everyone.weight) and not is_kept:
+        if is_worthwhile(everyone.weight) and assumed is mixing:
             rows, weight = np.flatnonzero(everyone.weight), everyone.weight
             everyone = replace(everyone, weight=np.where(weight, weight, 1))
-            whole = self._families(everyone, assumed, stated)
-            found = add_graph(found, sample, whole, rows)
+            found = add_graph(found, sample, self._families(everyone, mixing), rows)
         self._records = found.records
         self.weights_ = np.array([each.weight for each in found.chosen])
         self._members = [(each.scale, each.model) for each in found.chosen]
-        if is_kept or not self.balanced_:
+        if not isinstance(mixing, Bags):
             return mixing
-        return assumed.adapt(sample.weight, self._proba(sample.X))
+        return mixing.adapt(sample.weight, self._proba(sample.X))
+
+    def _keep_mixing(self, mixing: MixingModel) -> None:
+        """A member that was fitted to posteriors still reads the labels as given."""
+        super()._keep_mixing(mixing)
+        for _, member in self._members:
+            if not as_mixing(member.mixing_).has_likelihood:
+                member.set_params(mixing=self.mixing).mixing_ = self.mixing_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

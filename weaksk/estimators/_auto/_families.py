@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from weaksk._fit._em import resolve_on
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array
 from weaksk.estimators._auto._member import Member
@@ -13,14 +14,17 @@ from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._kernel_base import scale_gamma
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier
 from weaksk.estimators._logistic import WeakLogisticRegression
+from weaksk.estimators._ridge_em import CLEARLY
 from weaksk.estimators._spreading import WeakLabelSpreading
+from weaksk.mixing import Hedged
 from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._encoder import TableEncoder, view
 
 # Each kernel's scaling, and its coefficients in units of gamma="scale". A Laplacian
 # kernel is nearly linear in its coefficient, so the penalty stands in for it.
 KERNELS = {"rbf": ("standard", (0.15, 0.5, 1.5)), "laplacian": ("rank", (0.85,))}
-_CLEARLY = 0.98
+# The landmarks of a kernel map that only guides the search.
+PILOT_LANDMARKS = 500
 CS = (0.01, 0.1, 1.0, 10.0)
 # Leaves, and the share of the features tried at a split. Random thresholds suit smooth
 # boundaries; small greedy trees find the few features that matter among many.
@@ -76,6 +80,15 @@ class Families:
         model = WeakLogisticRegression(C=C, tol=3e-3, max_iter=100)
         return self._member("linear", {"C": C}, "standard", model)
 
+    def with_hedge(self, family: str, hedge: float) -> Member:
+        """Logistic regression under this hedge, whatever was found of the sets."""
+        model = WeakLogisticRegression(
+            tol=3e-3, **self.shared | {"mixing": Hedged(hedge)}
+        )
+        sample = self.views["standard"]
+        mixing = resolve_on(sample, Hedged(hedge))
+        return Member.of(family, {"hedge": hedge}, "standard", model, sample, mixing)
+
     def kernel(self, name: str, factor: float, n_components: Any = "auto") -> Member:
         scale = KERNELS[name][0]
         gamma = factor * scale_gamma(name, self.views[scale])
@@ -118,7 +131,7 @@ class Families:
             loss = trial.with_params(alpha=factor / 5).fit().loo_loss_
             if loss >= bar:  # The smoother kernel stays unless it is clearly beaten.
                 break
-            member, bar = trial, _CLEARLY * loss
+            member, bar = trial, CLEARLY * loss
         model = member.with_params(alpha="auto").fit()
         settings = member.settings | {"alpha": model.alpha_}
         member = replace(member.with_params(alpha=model.alpha_), settings=settings)

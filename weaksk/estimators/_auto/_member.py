@@ -3,6 +3,7 @@
 import copy
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from weaksk._fit._sample import Sample, Splits
 from weaksk._utils import Array, Matrix
 from weaksk.estimators._base import WeakClassifier
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing._hedged import hedge_of
+from weaksk.mixing._patterns import count_sizes
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,16 @@ class Member:
         mixing: MixingModel,
     ) -> Self:
         """Take the estimator as far as ``fit`` would before it solves."""
-        mapped = estimator._adopt(sample, mixing)  # noqa: SLF001
+        sample = replace(sample, X=estimator._check_X(sample.X, reset=True))  # noqa: SLF001
+        estimator.__dict__.update(
+            classes_=mixing.classes_,
+            classes_in_=mixing.classes_in_,
+            class_support_=sample.sum_labels(partial(support, mixing)),
+            _size_counts=sample.sum_labels(count_sizes) if mixing.has_sets else None,
+            hedge_=hedge_of(mixing),
+            checked_rows_=sample.answered,
+        )
+        mapped = estimator._represent(sample, mixing)  # noqa: SLF001
         return cls(family, settings, scale, estimator, sample.X, mapped, mixing)
 
     def with_params(self, **params: Any) -> Self:

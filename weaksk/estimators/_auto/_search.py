@@ -11,22 +11,31 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from weaksk._fit._e_step import EStep
 from weaksk._fit._folds import inner_folds
-from weaksk._fit._sample import Splits
-from weaksk._fit._trees import import_lightgbm
+from weaksk._fit._posterior import EStep
+from weaksk._fit._sample import Sample, Splits
+from weaksk._models._trees import import_lightgbm
 from weaksk._utils import Array
-from weaksk.estimators._auto._families import CS, KERNELS, TREES, Families
+from weaksk.estimators._auto._families import (
+    CS,
+    KERNELS,
+    PILOT_LANDMARKS,
+    TREES,
+    Families,
+)
 from weaksk.estimators._auto._member import Member
+from weaksk.estimators._ridge_em import ALPHA
 from weaksk.metrics._covering import tally_covering
+from weaksk.mixing._base import MixingModel
+from weaksk.mixing._hedged import hedge_of
 
 # With fewer rows, held-out scores cannot tell models apart.
 _FEWEST_ROWS = 40
 # Further folds add little to the estimate of a handful of weights.
-_ENOUGH_HELD_OUT = 2500
-# Work grows with the classes. Beyond this many, a family is first tried on some rows,
-# with some rounds of trees, and must come within this factor of the linear loss.
-_MANY_CLASSES, _TRIAL_ROWS, _TRIAL_ROUNDS, _PROMISE = 30, 3000, 25, 0.97
+_ENOUGH_HELD_OUT = 1000
+# Beyond this many rows x classes the kernels are first tried on some rows, and beyond
+# this many classes the trees are too, for some rounds.
+_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROWS, _TRIAL_ROUNDS = 50_000, 30, 3000, 25
 
 
 class Choice(NamedTuple):
@@ -60,8 +69,10 @@ def leave_out(families: Families) -> dict[str, str]:
     except ImportError as error:
         left_out["boosting"] = str(error)
         warnings.warn(f"Boosted trees are left out. {error}", stacklevel=5)
-    if len(families.mixing.classes_) > _MANY_CLASSES and "kernel" not in left_out:
-        reason = "With this many classes it is slow, and a trial showed no promise."
+    n_classes = len(families.mixing.classes_)
+    is_slow = n_classes > _MANY_CLASSES or n_classes * len(families.sample) > _MUCH_WORK
+    if is_slow and "kernel" not in left_out:
+        reason = "On data of this size it is slow, and a trial showed no promise."
         left_out |= dict.fromkeys(_unpromising(families, left_out), reason)
     return left_out
 
@@ -76,10 +87,13 @@ def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
         scores = member.attempt(splits)[0]
         return labels.mean_loss(labels.blend([scores]) * scores)
 
-    bar = _PROMISE * min(loss(few.linear(C)) for C in CS[1:3])
-    trials = [few.kernel("rbf", 0.5).with_params(alpha=0.1)]
-    if "boosting" not in left_out:
+    linear = min(loss(few.linear(C)) for C in CS[1:3])
+    trials = [few.kernel("rbf", 0.5, PILOT_LANDMARKS).with_params(alpha=ALPHA)]
+    is_dear = len(few.mixing.classes_) > _MANY_CLASSES
+    if is_dear and "boosting" not in left_out:
         trials.append(few.trees("greedy").with_params(max_iter=_TRIAL_ROUNDS))
+    # A dear family must be clearly ahead, and any other not clearly behind.
+    bar = linear * (0.97 if is_dear else 1.2)
     return [member.family for member in trials if loss(member) > bar]
 
 
@@ -95,7 +109,7 @@ def search(
     n_folds = int(cv) if isinstance(cv, Integral) else 0
     rng = np.random.RandomState(families.seed)
     splits = inner_folds(sample, mixing, n_folds, rng, _ENOUGH_HELD_OUT)
-    labels = EStep(sample.take(np.concatenate([test for _, test in splits])), mixing)
+    labels = _held_out_labels(sample, mixing, splits)
     if len(sample) < _FEWEST_ROWS:
         member = families.linear(1.0)
         only = [Choice(1.0, member.scale, member.fit())]
@@ -113,11 +127,15 @@ def search(
         names = [name for name in KERNELS if not {name, "kernel"} & set(left_out)]
         kernels = each(families.best_kernel, names)
         members = [member for member, _ in kernels] + list(map(families.linear, CS))
+        if mixing.has_sets:
+            members.append(families.with_hedge("baseline", 1))
+        if least := _least_unhedged(labels):
+            members.append(families.with_hedge("likelihood", 0))
         if "boosting" not in left_out:
             members += map(families.trees, TREES)
         scores, rounds = zip(*each(Member.attempt, members, splits), strict=True)
-        members = list(map(_settled, members, rounds))
-        records, weights = _judge(members, scores, labels)
+        members = list(map(_with_rounds, members, rounds))
+        records, weights = _judge(members, scores, labels, least)
         chosen = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)
         fits = [kernels[i][1] for i in chosen if i < len(kernels)]
         fits += each(Member.fit, [members[i] for i in chosen[len(fits) :]])
@@ -126,7 +144,30 @@ def search(
     return Found(records, blend, splits, labels, np.tensordot(weights, scores, 1))
 
 
-def _settled(member: Member, n_iter: int) -> Member:
+def _held_out_labels(sample: Sample, mixing: MixingModel, splits: Splits) -> EStep:
+    """Return the test rows. One whose classes its fold never trained on has no weight.
+
+    Every model misses such a row, which says nothing of a fit on all rows.
+    """
+    named = sample.by_row(lambda y, _: mixing.agreement(y)) > 0
+    is_fair = [named[test] @ named[train].any(axis=0) for train, test in splits]
+    held = sample.take(np.concatenate([test for _, test in splits]))
+    return EStep(held.masked(np.concatenate(is_fair)), mixing)
+
+
+def _least_unhedged(labels: EStep) -> float:
+    """Return the least weight of a model of the plain likelihood, or 0 to try none.
+
+    Among classes that a hedge leaves level, any weight lets that model choose. It is
+    the more to be believed, the more rows have one class: in a dictionary where three
+    in five do, its choices gain six points, and where one in ten does they lose ten.
+    """
+    is_single = np.count_nonzero(labels.rows, axis=1) == 1
+    share = labels.weight @ is_single / max(labels.weight.sum(), 1e-300)
+    return round(share**2 / 3, 1) if hedge_of(labels.mixing) > 0.05 else 0
+
+
+def _with_rounds(member: Member, n_iter: int) -> Member:
     """Give trees their longest run in any fold, as all rows bear more."""
     if member.family != "boosting":
         return member
@@ -151,7 +192,7 @@ def measure(labels: EStep, scores: Array) -> dict[str, float]:
 
 
 def _judge(
-    members: list[Member], scores: Any, labels: EStep
+    members: list[Member], scores: Any, labels: EStep, least: float
 ) -> tuple[list[dict[str, Any]], Array]:
     """Score the members on held-out rows, and weigh them; one linear one may stay."""
     alone = [measure(labels, labels.blend([each]) * each) for each in scores]
@@ -159,7 +200,8 @@ def _judge(
     linear.remove(min(linear, key=lambda i: alone[i]["log_loss"]))
     chosen = [i for i in range(len(members)) if i not in linear]
     weights = np.zeros(len(members))
-    weights[chosen] = labels.blend([scores[i] for i in chosen])
+    bounds = [least * (members[i].family == "likelihood") for i in chosen]
+    weights[chosen] = labels.blend([scores[i] for i in chosen], bounds)
     blend = {"family": "blend", "settings": {}} | measure(
         labels, np.tensordot(weights, scores, 1)
     )

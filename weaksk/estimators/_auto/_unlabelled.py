@@ -4,19 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from weaksk._fit._posteriors import as_targets, posteriors
+from weaksk._fit._em import as_soft_labels
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, normalise, softmax
 from weaksk.estimators._auto._families import Families
 from weaksk.estimators._auto._search import Choice, Found, measure, record
+from weaksk.estimators._ridge_em import ALPHA
 from weaksk.mixing import SoftLabels
 
 # With fewer unlabelled rows than this, or than a fifth of all, a graph adds nothing.
 _FEWEST, _LEAST_SHARE = 30, 0.2
 # The graph's possible shares of the blend. Below the second number it is dropped, and
-# from the third on it also teaches a kernel model, which smooths its boundaries.
-_SHARES, _NEGLIGIBLE, _TEACHES = np.linspace(0, 1, 21), 0.1, 0.35
-_PUPIL_ALPHA = 0.1
+# from the third on it is also distilled into a kernel model, which smooths
+# its boundaries.
+_SHARES, _NEGLIGIBLE, _DISTILS = np.linspace(0, 1, 21), 0.1, 0.35
 
 
 def is_worthwhile(weight: Array) -> bool:
@@ -49,26 +51,25 @@ def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -
         records[0] |= measure(
             labels, share * power * scores + (1 - share) * found.scores
         )
-    own = share * power / (2 if share > _TEACHES else 1)
+    own = share * power / (2 if share > _DISTILS else 1)
     records.append(record(graph, weight=own, **measure(labels, power * scores)))
     if share:
         chosen.append(Choice(own, graph.scale, graph.fit()))
-    if share > _TEACHES:
+    if share > _DISTILS:
         log_proba = np.log(
             chosen[-1].model.predict_proba(everyone.views[graph.scale].X)
         )
-        taught = _taught(everyone, softmax(power * log_proba))
-        pupil = taught.kernel("rbf", 0.5).with_params(alpha=_PUPIL_ALPHA)
-        chosen.append(Choice(share / 2, pupil.scale, pupil.fit()))
-        records.append(record(replace(pupil, family="taught"), weight=share / 2))
+        soft = _with_posteriors(everyone, softmax(power * log_proba))
+        distilled = soft.kernel("rbf", 0.5).with_params(alpha=ALPHA)
+        chosen.append(Choice(share / 2, distilled.scale, distilled.fit()))
+        records.append(record(replace(distilled, family="taught"), weight=share / 2))
     return found._replace(records=records, chosen=chosen)
 
 
-def _taught(everyone: Families, proba: Array) -> Families:
+def _with_posteriors(everyone: Families, proba: Array) -> Families:
     """Give every row its posterior as a soft label."""
-    free = replace(everyone.sample, labels=replace(everyone.sample.labels, shares=None))
-    posterior = posteriors(free, everyone.mixing, proba)
-    soft, mixing = as_targets(everyone.sample, posterior)
+    posterior = EStep(everyone.sample, everyone.mixing).posterior(proba)
+    soft, mixing = as_soft_labels(everyone.sample, posterior)
     views = {how: replace(soft, X=each.X) for how, each in everyone.views.items()}
     shared = everyone.shared | {"mixing": SoftLabels()}
     return replace(everyone, views=views, mixing=mixing, shared=shared)

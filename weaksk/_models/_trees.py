@@ -1,4 +1,4 @@
-"""LightGBM's trees, grown on the marginal likelihood and kept as text."""
+"""LightGBM's trees, grown on any loss of softmax scores, and kept as text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weaksk._fit._e_step import EStep
-from weaksk._utils import Array, Matrix, import_extra, normalise, softmax
+from weaksk._utils import Array, Matrix, import_extra, softmax
 from weaksk._utils._threads import FEW_ROWS
-from weaksk.mixing._base import MixingModel
 
 _FIXED = {
     "objective": "none",
@@ -34,7 +32,6 @@ class Trees:
     n_iter: int
     gains: Array
     validation_loss: list[float]
-    mixing: MixingModel
 
 
 def import_lightgbm() -> Any:
@@ -43,45 +40,41 @@ def import_lightgbm() -> Any:
 
 
 def grow_trees(
-    train: EStep,
+    X: Matrix,
+    weight: Array,
+    baseline: Array,
+    gradient_at: Callable[[Array], Array],
     parameters: dict[str, Any],
     *,
     categorical: list[int],
     max_iter: int,
-    validation: EStep | None,
+    validation: tuple[Matrix, Callable[[Array], float]] | None,
     patience: int,
     tol: float,
-    on_step: Callable[[float], None],
 ) -> Trees:
-    """Boost with LightGBM's ``parameters``; keep the best round on ``validation``."""
+    """Boost from the ``baseline`` scores, with LightGBM's ``parameters``.
+
+    ``gradient_at`` takes the rows' scores to the loss's gradient in them. The best
+    round is kept by ``validation``: other rows, and what gives their scores' loss.
+    """
     lightgbm = import_lightgbm()
-    X, weight, n_classes = train.sample.X, train.sample.weight, train.rows.shape[1]
-    n_scores = 1 if n_classes == 2 else n_classes
-    counts = weight @ normalise(train.rows)
-    baseline = np.log(counts / counts.sum() + 1e-7)
+    n_scores = 1 if len(baseline) == 2 else len(baseline)
     parameters = {**_FIXED, **parameters, "num_class": n_scores, **_threads(X)}
     data = lightgbm.Dataset(
         _native(X), categorical_feature=categorical, params=parameters
     ).construct()
     if not any(data.feature_num_bin(j) for j in range(X.shape[1])):
-        return Trees("", baseline, 0, np.zeros(X.shape[1]), [], train.mixing)
-    if not train.is_settled:
-        # A head start would let frequent classes take the rows of their companions.
-        baseline = np.zeros(n_classes)
+        return Trees("", baseline, 0, np.zeros(X.shape[1]), [])
     booster = lightgbm.Booster(parameters, data)
     losses: list[float] = []
     if validation is not None:
-        held = data.create_valid(_native(validation.sample.X), params=parameters)
+        held = data.create_valid(_native(validation[0]), params=parameters)
         booster.add_valid(held, "validation")
-        losses.append(
-            validation.mean_loss(np.tile(baseline, (len(validation.rows), 1)))
-        )
+        losses.append(validation[1](tree_scores("", baseline, validation[0])))
 
     def objective(raw: Array, _: Any) -> tuple[Array, Array]:
         scores = _class_scores(raw, baseline)
-        p = softmax(scores)
-        values, gradient = train.loss.value_and_gradient(scores, train.adapted_rows(p))
-        on_step(float(np.average(values, weights=weight)))
+        p, gradient = softmax(scores), gradient_at(scores)
         hessian = np.maximum(p * (1 - p), 1e-6)
         if n_scores == 1:
             return weight * gradient[:, 1], weight * hessian[:, 1]
@@ -89,7 +82,7 @@ def grow_trees(
 
     def evaluate(raw: Array, _: Any) -> tuple[str, float, bool]:
         assert validation is not None
-        return "loss", validation.mean_loss(_class_scores(raw, baseline)), False
+        return "loss", validation[1](_class_scores(raw, baseline)), False
 
     best = n_iter = 0
     for step in range(1, max_iter + 1):
@@ -102,14 +95,8 @@ def grow_trees(
         elif step - best >= patience:
             break
     text = booster.model_to_string(num_iteration=n_iter)
-    return Trees(
-        text,
-        baseline,
-        n_iter,
-        booster.feature_importance("gain", n_iter),
-        losses,
-        train.mixing,
-    )
+    gains = booster.feature_importance("gain", n_iter)
+    return Trees(text, baseline, n_iter, gains, losses)
 
 
 def tree_scores(text: str, baseline: Array, X: Matrix) -> Array:

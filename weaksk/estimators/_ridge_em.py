@@ -1,0 +1,86 @@
+"""EM with ridge regression as the M step, and left-out predictions in the E step.
+
+No row can bias its own posterior, and that takes no refit.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from weaksk._fit._folds import refuse_lone_group
+from weaksk._fit._posterior import EStep
+from weaksk._fit._sample import Sample
+from weaksk._models._ridge import Ridge
+from weaksk._utils import Array, normalise, softmax
+from weaksk._utils._em import run_em
+from weaksk.mixing._base import MixingModel
+
+# Scores lie near 0 and 1, and want about this factor before the softmax.
+_USUAL_POWER = 8
+# Penalties: where the walk starts, and its ways up and down.
+ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
+# Neighbours' posteriors have seen a row's label, which flatters a rougher model a
+# little: unless whole groups are left out, it must lower the loss to this share.
+CLEARLY = 0.98
+
+
+class RidgeFit(NamedTuple):
+    """A fit, and what it makes of rows that are left out."""
+
+    alpha: float
+    parameters: Array
+    temperature: float
+    loss: float
+    n_iter: int
+    mixing: MixingModel
+    left_out: Array
+    """Each row's probabilities, from the other rows."""
+
+
+class RidgeEM:
+    """Fits to one sample, which share its Gram matrix."""
+
+    def __init__(self, sample: Sample) -> None:
+        refuse_lone_group(sample)
+        self.sample, self.ridge = sample, Ridge(sample.X, sample.weight, sample.groups)
+
+    def tune(self, mixing: MixingModel, on_step: Callable[[float], None]) -> RidgeFit:
+        """Walk the penalty downhill in leave-one-out loss."""
+        best = first = self.fit(mixing, ALPHA, on_step)
+        bar = CLEARLY if self.sample.user_groups is None else 1
+        for alphas, margin in (_STRONGER, 1), (_WEAKER, bar):
+            for alpha in alphas:
+                trial = self.fit(mixing, alpha, on_step)
+                if trial.loss >= margin * best.loss:
+                    break
+                best = trial
+            if best is not first:
+                break
+        return best
+
+    def fit(
+        self,
+        mixing: MixingModel,
+        alpha: float,
+        on_step: Callable[[float], None] = lambda moved: None,
+    ) -> RidgeFit:
+        """Run EM at one penalty, from an even split of each label."""
+        solve, labels, power = self.ridge.solver(alpha), EStep(self.sample, mixing), 1.0
+
+        def m_step(posterior: Array) -> tuple[Array, Array]:
+            nonlocal power
+            parameters, left_out = solve(posterior)
+            scores = _USUAL_POWER * left_out
+            (power,) = labels.blend([scores], least=1 / _USUAL_POWER, start=power)
+            return parameters, power * scores
+
+        def e_step(model: tuple[Array, Array]) -> Array:
+            return labels.held_out_posterior(softmax(model[1]))
+
+        start, weight = normalise(labels.rows), self.sample.weight
+        (parameters, scores), _, n_iter = run_em(
+            m_step, e_step, start, weight, max_iter=15, tol=1e-3, on_step=on_step
+        )
+        temperature, loss = 1 / (_USUAL_POWER * power), labels.mean_loss(scores)
+        return RidgeFit(
+            alpha, parameters, temperature, loss, n_iter, labels.mixing, softmax(scores)
+        )

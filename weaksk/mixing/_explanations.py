@@ -1,0 +1,137 @@
+"""How candidate sets of unknown origin may have arisen, and the evidence for each way.
+
+The plain likelihood takes a set to be equally likely under each class in it, whatever
+the features: the sets are "coarsened at random". Each departure from that is measured
+as a mean of squared z-scores less the 1 that chance gives.
+``posterior`` is each row's, under a pilot model, and a weight counts as repeated rows.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from weaksk._utils import Array, Matrix, normalise, sum_by
+from weaksk.labels._read import Labels
+from weaksk.mixing._hedged import Hedged
+from weaksk.mixing._patterns import distinct_patterns
+
+# The variance of a count of 0 or 1 at its largest. It is added to every variance, since
+# a count that is expected to be tiny is far from Gaussian.
+_LEAST_VARIANCE = 0.25
+# The hedge before any evidence, and where the features predict the sets. At half of it
+# a class that is never alone still loses its rows; at twice it, bags lose ten points.
+CAUTIOUS_HEDGE = 0.1
+# The prior, as rows for each class that are split evenly. It matters below some 50 rows
+# a class: with 400 rows of a dictionary it takes the log loss from 2.1 to 1.5.
+_PRIOR_ROWS = 4
+# The squared evidence at which a departure weighs as much as the plain likelihood.
+_EVEN_ODDS = 2
+# Nesting is checked among this many of the commonest sets.
+_MOST_SETS = 1000
+
+
+def weigh_explanations(
+    labels: Labels, weight: Array, posterior: Array, X: Matrix, *, bags: bool
+) -> Hedged:
+    """Return the model that the evidence for each explanation amounts to.
+
+    As far as a set's probability depends on the class, a table of P(set | class) takes
+    the place of the plain likelihood. As far as it depends on the features, no table is
+    right, and the fit is hedged instead. Unless false candidates are uniform, it is
+    also hedged for having few rows, and for what the pilot leaves undecided.
+
+    ``bags`` lets those be an explanation too.
+    """
+    sets = labels.block()
+    patterns, pattern = distinct_patterns(sets)
+    counts = sum_by(pattern, weight[:, None] * posterior)
+    evidence = (
+        uneven_sharing(patterns, counts),
+        predictable_sets(sets, weight, posterior, X),
+    )
+    _, by_class, by_features = normalise(np.r_[_EVEN_ODDS, np.square(evidence)], axis=0)
+    uneven = uneven_companions(sets, weight, posterior) ** 2
+    uneven /= uneven + _EVEN_ODDS
+    prior = _PRIOR_ROWS * np.count_nonzero(sets.any(axis=0))
+    # 1 if the pilot cannot tell candidates apart, and 0 if it is sure. The fourth power
+    # spares the middle, where the labels still identify the classes.
+    undecided = weight @ (1 - (posterior**2).sum(axis=1))
+    undecided /= weight @ (1 - 1 / sets.sum(axis=1))
+    hedges = (
+        CAUTIOUS_HEDGE * by_features,
+        uneven * prior / (prior + weight.sum()),
+        uneven * min(undecided, 1) ** 4,
+    )
+    model = Hedged(float(1 - np.prod(1 - np.array(hedges))))
+    if bags:
+        # Bags combine classes freely, where hierarchies and dictionaries give single or
+        # nested sets. The fourth power makes 70% of crossing sets all but conclusive.
+        free = weight_crossing(sets, weight) / weight.sum()
+        share = normalise(np.array([free, 1 - free]) ** 4, axis=0)[0]
+        model.set_params(
+            bag_weight=round(float(share * uneven * (1 - by_features**2)), 1)
+        )
+    if by_class:
+        # Each set gets one more row, shared as the plain likelihood would have it.
+        totals = counts.sum(axis=0) + 1e-9
+        table = (
+            patterns * ((counts + normalise(patterns * totals)) / totals) ** by_class
+        )
+        given = np.ix_(patterns.sum(axis=1) > 1, np.argsort(labels.order))
+        model.set_params(patterns=patterns[given], likelihoods=table[given])
+    return model
+
+
+def uneven_companions(sets: Array, weight: Array, posterior: Array) -> float:
+    """Measure how far each class's false candidates are from being drawn uniformly."""
+    is_seen = sets.any(axis=0)
+    sets, posterior = sets[:, is_seen], posterior[:, is_seen]
+    chance = (sets.sum(axis=1) - 1) / (sets.shape[1] - 1)
+    excess = posterior.T @ (weight[:, None] * (sets - chance[:, None]))
+    variance = (weight * chance * (1 - chance)) @ posterior**2 + _LEAST_VARIANCE
+    squares = excess**2 / variance[:, None]
+    return _beyond_chance(squares[~np.eye(len(squares), dtype=bool)].mean())
+
+
+def uneven_sharing(patterns: Array, counts: Array) -> float:
+    """Measure how far a set is from being equally likely under each of its classes.
+
+    ``counts`` has the weight of each class among the rows of each distinct set.
+    """
+    totals = counts.sum(axis=0)
+    rate = (counts.sum(axis=1) / (patterns @ totals))[:, None]
+    variance = totals * rate * (1 - rate) + _LEAST_VARIANCE
+    squares = (patterns * (counts - rate * totals) ** 2 / variance).sum()
+    return _beyond_chance(squares / (patterns.sum() - len(patterns)))
+
+
+def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) -> float:
+    """Measure how well the features predict a row's set, beyond what its class does."""
+    mass = weight[:, None] * posterior
+    residual = sets - posterior @ (normalise(mass + 1e-12, axis=0).T @ sets)
+    residual -= np.average(residual, axis=0, weights=weight)
+    if not sparse.issparse(X):  # A gap counts as the mean of its column.
+        is_given = np.isfinite(X)
+        mean = weight @ np.where(is_given, X, 0) / (weight @ is_given).clip(1e-300)
+        X = np.where(is_given, X - mean, 0)
+    products = ((X.T @ (weight[:, None] * residual)) ** 2).sum(axis=1)
+    squares = X.power(2) if sparse.issparse(X) else X**2
+    variance = squares.T @ (weight * (residual**2).sum(axis=1))
+    varies = variance > 1e-20
+    return _beyond_chance(
+        np.mean(products[varies] / variance[varies]) if varies.any() else 0
+    )
+
+
+def weight_crossing(sets: Array, weight: Array) -> float:
+    """Return the weight of the rows whose set crosses, not nests in, a commoner one."""
+    patterns, pattern = distinct_patterns(sets)
+    mass = np.bincount(pattern, weight) * (patterns.sum(axis=1) > 1)
+    commonest = np.argsort(-mass, kind="stable")[:_MOST_SETS]
+    patterns = patterns[commonest].astype(np.float32)
+    common, sizes = patterns @ patterns.T, patterns.sum(axis=1)
+    crosses = np.tril((common > 0) & (common < np.minimum.outer(sizes, sizes)))
+    return float(mass.sum() * normalise(mass[commonest], axis=0) @ crosses.any(axis=1))
+
+
+def _beyond_chance(mean_square: float) -> float:
+    return max(float(mean_square) - 1, 0)

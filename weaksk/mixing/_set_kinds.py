@@ -1,0 +1,59 @@
+"""What kind of candidate sets these are, as far as the sets and the groups tell."""
+
+import numpy as np
+from scipy.stats import norm
+
+from weaksk._utils import Array
+from weaksk.mixing._explanations import weight_crossing
+from weaksk.mixing._patterns import distinct_patterns
+
+# How often evenly drawn false candidates may be taken for uneven ones.
+_LEVEL = 0.001
+# The share of the rows that may break a pattern, as slips in labelling do.
+_SLIPS = 0.05
+
+
+def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
+    """Describe sets as "single", "coarse", "uniform", "bags", "dictionary" or "uneven".
+
+    "uneven" sets look like bags, but no groups confirm it. No fit depends on this.
+    """
+    is_several = sets.sum(axis=1) > 1
+    if not is_several.any():
+        return "single"
+    if weight_crossing(sets, weight) < _SLIPS * (weight @ is_several):
+        return "coarse"
+    # Classes that combine freely give many sets: it takes c log(c) / 2 random pairs
+    # merely to link them all.
+    pattern, n_seen = distinct_patterns(sets)[1], np.count_nonzero(sets.any(axis=0))
+    n_sets = len(np.unique(pattern[is_several]))
+    is_short_list = n_sets < min(n_seen * np.log(n_seen) / 2, is_several.sum() / 10)
+    if not is_short_list and not _is_uneven(sets, weight):
+        return "uniform"
+    if groups is not None and not is_short_list and _shares_sets(pattern, groups):
+        return "bags"
+    is_mostly_single = weight @ is_several < weight.sum() / 2
+    return "dictionary" if is_short_list or is_mostly_single else "uneven"
+
+
+def _shares_sets(pattern: Array, groups: Array) -> bool:
+    """Whether most rows have company in their group, and share its set."""
+    order = np.argsort(groups, kind="stable")
+    is_company = np.diff(groups[order]) == 0
+    differs = np.diff(pattern[order])[is_company] != 0
+    return bool(len(differs) >= len(groups) / 4 and differs.mean() < _SLIPS)
+
+
+def _is_uneven(candidates: Array, weight: Array) -> bool:
+    """Whether some class is a candidate too seldom for false ones to be even.
+
+    If they were, a class that is never true would still be in a set of k with
+    probability (k - 1) / (c - 1), and any other class more often.
+    """
+    share = weight / weight.sum()
+    seen = share @ candidates
+    seen = seen[seen > 0]
+    chance = (candidates.sum(axis=1) - 1) / max(len(seen) - 1, 1)
+    spread = np.sqrt(share**2 @ (chance * (1 - chance)))
+    margin = norm.isf(_LEVEL / len(seen)) * spread
+    return bool(spread and seen.min() < share @ chance - margin)
