@@ -33,7 +33,8 @@ def model(request):
 def test_linear_kernel_gives_the_linear_estimators(mixing, n_classes):
     X, Z, _ = blobs(150, n_classes)
     settings = {"mixing": mixing, "tol": 1e-9, "C": 1}
-    svc = WeakKernelSVC(kernel="linear", **settings).fit(X, Z)
+    loss = "ova_squared_hinge" if mixing is None else "auto"
+    svc = WeakKernelSVC(loss, kernel="linear", **settings).fit(X, Z)
     likelihood = WeakKernelLogisticRegression(kernel="linear", **settings).fit(X, Z)
     for ours, peer in [
         (svc, WeakLinearClassifier(svc.loss_, **settings)),
@@ -131,8 +132,11 @@ def test_stating_the_true_mixing_does_no_harm(mixing):
     X, y = load_digits(return_X_y=True)
     Z = mixing.sample(y[:900], 10, random_state=0)
     plain, stated = (
-        WeakKernelSVC(mixing=each).fit(X[:900], Z).score(X[900:], y[900:])
-        for each in (None, mixing)
+        model.fit(X[:900], Z).score(X[900:], y[900:])
+        for model in (
+            WeakKernelSVC("mean_candidate_hinge"),
+            WeakKernelSVC(mixing=mixing),
+        )
     )
     assert stated > plain - 0.02
 

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tests.common import blobs
 from weaksk import WeakLogisticRegression, WeakMetaClassifier
-from weaksk.mixing import NoisyLabels
+from weaksk.mixing import Hedged, NoisyLabels
 
 X, Z, Y = blobs(200)
 
@@ -68,7 +68,10 @@ def test_balance_rescues_a_class_that_never_appears_alone():
     Z[(y == 2) & (X[:, 0] > 0), 0] = 1
     keep = (y != 1) | (np.arange(600) % 3 == 0)
     Z = np.column_stack([Z, np.arange(600) == 0])[keep]
-    auto, plain = (meta(balance=b).fit(X[keep], Z) for b in (True, False))
+    auto, plain = (
+        meta(balance=True).fit(X[keep], Z),
+        meta(mixing=Hedged(0)).fit(X[keep], Z),
+    )
     assert auto.balanced_
     assert (auto.predict(X[y == 1]) == 1).mean() > 0.8
     assert (plain.predict(X[y == 1]) == 1).mean() < 0.6

@@ -21,9 +21,9 @@ from weaksk.mixing._patterns import Counts, count_sizes
 
 Model = TypeVar("Model", bound=MixingModel)
 
-# The explanations of the sets are weighed on at most this many rows x classes. Beyond,
-# ever slighter departures would count as evidence.
-_MOST_CELLS = 2**18
+# The explanations of the sets are weighed on at most this many rows, and rows x classes.
+# Beyond, ever slighter departures would count as evidence.
+_MOST_ROWS, _MOST_CELLS = 5000, 2**19
 # Rounds of EM under known class shares. Later ones gain little, and entrench mistakes.
 # What is known of each bag is exact, and goes on helping.
 _SHARE_ROUNDS, _BAG_ROUNDS = 5, 12
@@ -31,10 +31,10 @@ _SHARE_ROUNDS, _BAG_ROUNDS = 5, 12
 _ROUGHLY = 0.05
 
 
-def _rows_to_explain(sample: Sample) -> Sample:
+def rows_to_explain(sample: Sample) -> Sample:
     """Return evenly spaced labelled rows, in this process."""
     rows = np.flatnonzero(sample.weights)
-    most = _MOST_CELLS // min(len(sample.labels.classes), 50)
+    most = min(_MOST_ROWS, _MOST_CELLS // len(sample.labels.classes))
     if len(rows) > most:
         # Multiples of the golden ratio cannot fall in step with sorted or cyclic rows.
         rows = rows[np.arange(len(rows)) * (5**0.5 - 1) / 2 % 1 < most / len(rows)]
@@ -59,14 +59,21 @@ def explain_sets(
     numbers. ``bags`` lets those be an explanation too.
     """
     some, cautious = (
-        _rows_to_explain(sample),
+        rows_to_explain(sample),
         Hedged(CAUTIOUS_HEDGE).resolve(sample.labels),
     )
     if not count_ambiguous(some, cautious):
         return resolve_on(sample, cautious)
     proba, features = pilot(some, cautious)
     posterior = EStep(some, Hedged(0).resolve(some.labels)).posterior(proba)
-    found = weigh_explanations(some.labels, some.weight, posterior, features, bags=bags)
+    found = weigh_explanations(
+        some.labels,
+        some.weight,
+        posterior,
+        features,
+        total=sample.total_weight,
+        bags=bags,
+    )
     return resolve_on(sample, found)
 
 

@@ -56,9 +56,7 @@ class LogisticPilot:
             return join_rows(*blocks)
 
         dtype = np.float32 if sample.X.dtype == np.float32 else np.float64
-        return replace(
-            sample.with_labels(join_rows(*sample.each(posteriors))), start=parameters
-        )
+        return sample.with_labels(join_rows(*sample.each(posteriors)))
 
     def out_of_fold_posteriors(self, sample: Sample, mixing: MixingModel) -> Array:
         """Return each row's posterior under a fit of the other folds.

@@ -195,6 +195,15 @@ class WeakBoostingClassifier(WeakClassifier):
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         return read_table(self, X, reset=reset, categorical=self.categorical_features)
 
+    def _represent(self, sample: Sample, mixing: MixingModel) -> Sample:
+        if sample.weight.max() > _LARGEST_WEIGHT:
+            raise ValueError(
+                f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
+                "gradients. Divide it by its mean."
+            )
+        mean = sample.weight[sample.weight > 0].mean()
+        return replace(sample, weight=sample.weight / min(mean, 1))
+
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
         # Trees that ran on would be overconfident, which looks like label noise.
         trees = self._grow(sample, mixing, stop_early=True, verbose=0)[0]
@@ -228,12 +237,6 @@ class WeakBoostingClassifier(WeakClassifier):
     def _grow(
         self, sample: Sample, mixing: MixingModel, stop_early: bool, verbose: int
     ) -> tuple[Trees, MixingModel]:
-        if sample.weight.max() > _LARGEST_WEIGHT:
-            raise ValueError(
-                f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
-                "gradients. Divide it by its mean."
-            )
-        sample = replace(sample, weight=sample.weight / min(sample.weight.mean(), 1))
         rng = check_random_state(self.random_state)
         train, validation, n_rows = sample, None, len(sample)
         if stop_early and (sample.splits or self.validation_fraction * n_rows >= 1):

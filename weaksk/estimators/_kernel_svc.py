@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from weaksk._fit._pilot import KERNEL_PILOT, ROUGH_TOL, LogisticPilot
+from weaksk._fit._pilot import KERNEL_PILOT, LogisticPilot
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
 from weaksk.estimators._objectives import ConvexLoss
@@ -103,5 +103,7 @@ class WeakKernelSVC(KernelClassifier):
 
     def _objective(self) -> ConvexLoss:
         # A logistic pilot needs a far weaker penalty than a hinge to be as sure.
-        pilot = LogisticPilot(KERNEL_PILOT.C * self.C, self.fit_intercept, ROUGH_TOL)
+        pilot = LogisticPilot(
+            KERNEL_PILOT.C * self.C, self.fit_intercept, 20 * self.tol
+        )
         return ConvexLoss(pilot, self, "ova_squared_hinge", "mean_candidate_hinge")

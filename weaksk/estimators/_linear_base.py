@@ -8,6 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from weaksk._fit._em import rows_to_explain
+from weaksk._fit._pilot import predict
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._solvers._online import Memory, learn_batch
 from weaksk._solvers._result import Status
@@ -18,13 +21,10 @@ from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
 from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing._explanations import CAUTIOUS_HEDGE, uneven_companions
 from weaksk.mixing._hedged import Hedged, hedge_of
 from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import as_mixing
-
-# A stream cannot weigh the explanations of its sets, and takes this hedge: enough to
-# keep a class that is never alone, at a cost of under a point on uniform sets.
-_STREAM_HEDGE = 0.05
 
 
 class LinearClassifier(ScoreClassifier):
@@ -77,8 +77,6 @@ class LinearClassifier(ScoreClassifier):
         zeros = np.zeros((self.n_features_in_ + 1, n_scores))
         self._memory, self._shift = vars(Memory()), 0.0
         self.hedge_, self.checked_rows_ = hedge_of(mixing), sample.answered
-        if self.mixing is None and self._objective().is_hedged:
-            self.hedge_ = _STREAM_HEDGE
         return sample, mixing, zeros
 
     def _resume(
@@ -104,6 +102,7 @@ class LinearClassifier(ScoreClassifier):
         if not sample.total_weight:
             return
         if self.mixing is None and objective.is_hedged:
+            self.hedge_ = max(self.hedge_, _stream_hedge(sample, start))
             mixing = Hedged(self.hedge_).resolve(sample.labels)
         targets = objective.batch_targets(sample, mixing, self._shift)
         problem = targets.problem(self.C, self.fit_intercept)
@@ -152,6 +151,19 @@ class LinearClassifier(ScoreClassifier):
             # Blocks are converted as they are read, so the whole is never copied.
             return validate_data(self, X, reset=reset, dtype=None)
         return super()._check_X(X, reset=reset)
+
+
+def _stream_hedge(sample: Sample, parameters: Array) -> float:
+    """Return the cautious hedge, as far as a batch shows uneven false candidates.
+
+    A batch is too small to weigh the other explanations of its sets.
+    """
+    some = rows_to_explain(sample)
+    plain = EStep(some, Hedged(0).resolve(some.labels))
+    posterior = plain.posterior(predict(parameters, some.X))
+    return CAUTIOUS_HEDGE * uneven_companions(
+        some.labels.block(), some.weight, posterior
+    )
 
 
 def _parameters(model: LinearClassifier) -> Array:

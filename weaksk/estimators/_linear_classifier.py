@@ -90,4 +90,5 @@ class WeakLinearClassifier(LinearClassifier):
         self.class_weight = class_weight
 
     def _objective(self) -> ConvexLoss:
-        return ConvexLoss(LogisticPilot(self.C, self.fit_intercept), self, "log")
+        pilot = LogisticPilot(self.C, self.fit_intercept, 4 * self.tol)
+        return ConvexLoss(pilot, self, "log")

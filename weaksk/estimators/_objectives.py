@@ -102,10 +102,9 @@ class ConvexLoss(Likelihood):
         method = self._method(mixing)
         if self.is_hedged:
             targets = self.pilot.with_posteriors(sample, mixing) if has_sets else sample
-            start = (
-                targets.start if loss.traits.link == "softmax" or not has_sets else None
-            )
-            options = [Targets(replace(targets, start=start), np.asarray, loss, name)]
+            if has_sets and loss.traits.link != "softmax":  # The start was a pilot's.
+                targets = replace(targets, start=None)
+            options = [Targets(targets, np.asarray, loss, name)]
         elif (
             is_name(method, "posterior")
             and mixing.has_likelihood

@@ -30,7 +30,13 @@ _MOST_SETS = 1000
 
 
 def weigh_explanations(
-    labels: Labels, weight: Array, posterior: Array, X: Matrix, *, bags: bool
+    labels: Labels,
+    weight: Array,
+    posterior: Array,
+    X: Matrix,
+    *,
+    total: float,
+    bags: bool,
 ) -> Hedged:
     """Return the model that the evidence for each explanation amounts to.
 
@@ -39,7 +45,8 @@ def weigh_explanations(
     right, and the fit is hedged instead. Unless false candidates are uniform, it is
     also hedged for having few rows, and for what the pilot leaves undecided.
 
-    ``bags`` lets those be an explanation too.
+    ``total`` is the weight of all rows, of which these may be a sample. ``bags`` lets
+    those be an explanation too.
     """
     sets = labels.block()
     patterns, pattern = distinct_patterns(sets)
@@ -49,8 +56,7 @@ def weigh_explanations(
         predictable_sets(sets, weight, posterior, X),
     )
     _, by_class, by_features = normalise(np.r_[_EVEN_ODDS, np.square(evidence)], axis=0)
-    uneven = uneven_companions(sets, weight, posterior) ** 2
-    uneven /= uneven + _EVEN_ODDS
+    uneven = uneven_companions(sets, weight, posterior)
     prior = _PRIOR_ROWS * np.count_nonzero(sets.any(axis=0))
     # 1 if the pilot cannot tell candidates apart, and 0 if it is sure. The fourth power
     # spares the middle, where the labels still identify the classes.
@@ -58,7 +64,7 @@ def weigh_explanations(
     undecided /= weight @ (1 - 1 / sets.sum(axis=1))
     hedges = (
         CAUTIOUS_HEDGE * by_features,
-        uneven * prior / (prior + weight.sum()),
+        uneven * prior / (prior + total),
         uneven * min(undecided, 1) ** 4,
     )
     model = Hedged(float(1 - np.prod(1 - np.array(hedges))))
@@ -82,14 +88,17 @@ def weigh_explanations(
 
 
 def uneven_companions(sets: Array, weight: Array, posterior: Array) -> float:
-    """Measure how far each class's false candidates are from being drawn uniformly."""
+    """Return the belief, from 0 to 1, that false candidates are not drawn uniformly."""
     is_seen = sets.any(axis=0)
+    if is_seen.sum() < 3:
+        return 0
     sets, posterior = sets[:, is_seen], posterior[:, is_seen]
     chance = (sets.sum(axis=1) - 1) / (sets.shape[1] - 1)
     excess = posterior.T @ (weight[:, None] * (sets - chance[:, None]))
     variance = (weight * chance * (1 - chance)) @ posterior**2 + _LEAST_VARIANCE
     squares = excess**2 / variance[:, None]
-    return _beyond_chance(squares[~np.eye(len(squares), dtype=bool)].mean())
+    odds = _beyond_chance(squares[~np.eye(len(squares), dtype=bool)].mean()) ** 2
+    return odds / (odds + _EVEN_ODDS)
 
 
 def uneven_sharing(patterns: Array, counts: Array) -> float:
@@ -109,13 +118,16 @@ def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) ->
     mass = weight[:, None] * posterior
     residual = sets - posterior @ (normalise(mass + 1e-12, axis=0).T @ sets)
     residual -= np.average(residual, axis=0, weights=weight)
-    if not sparse.issparse(X):  # A gap counts as the mean of its column.
+    spread = weight * (residual**2).sum(axis=1)
+    if sparse.issparse(X):
+        mean = weight @ X / weight.sum()
+        variance = spread @ X.power(2) - mean * (2 * (spread @ X) - mean * spread.sum())
+    else:  # A gap counts as the mean of its column.
         is_given = np.isfinite(X)
         mean = weight @ np.where(is_given, X, 0) / (weight @ is_given).clip(1e-300)
         X = np.where(is_given, X - mean, 0)
+        variance = spread @ X**2
     products = ((X.T @ (weight[:, None] * residual)) ** 2).sum(axis=1)
-    squares = X.power(2) if sparse.issparse(X) else X**2
-    variance = squares.T @ (weight * (residual**2).sum(axis=1))
     varies = variance > 1e-20
     return _beyond_chance(
         np.mean(products[varies] / variance[varies]) if varies.any() else 0
