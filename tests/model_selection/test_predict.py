@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.common import blobs
 from weaksk import WeakKernelLogisticRegression, WeakLogisticRegression
+from weaksk.inspection import review_labels
 from weaksk.model_selection import cross_val_predict
 
 X, Z, y = blobs(60)
@@ -99,3 +100,29 @@ def test_bagging_renumbers_named_classes():
     model = BaggingClassifier(WeakLogisticRegression(), 2, random_state=0)
     expected = sklearn.model_selection.cross_val_predict(model, X, names, cv=cv)
     assert_array_equal(cross_val_predict(model, X, names, cv=cv), expected)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("wrapper", ["none", "pipeline", "search"])
+def test_each_fold_gets_the_answers_of_its_training_rows(wrapper, routing):
+    index, cv, model = np.arange(60)[::-1], KFold(2), WeakLogisticRegression()
+    checked = pd.Series(np.where(np.arange(60) % 3, np.nan, y), index)
+    outer = model if wrapper == "none" else make_pipeline(model)
+    if wrapper == "search":
+        outer = GridSearchCV(outer, {}, cv=cv)
+    options = {"checked": checked, "cv": cv}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        frame = pd.DataFrame(Z, index)
+        found = cross_val_predict(outer, X, frame, method="predict_proba", **options)
+        review = review_labels(outer, X, frame, **options)
+    for train, test in cv.split(X):
+        model.fit(X[train], Z[train], checked=checked.to_numpy()[train])
+        assert_allclose(found[test], model.predict_proba(X[test]))
+    assert_array_equal(review["predicted"][index], found.argmax(axis=1))
+
+
+def test_answers_that_cannot_be_used_are_refused():
+    with pytest.raises(ValueError, match="known to take checked"):
+        cross_val_predict(LogisticRegression(), X, y, checked=y)
+    with pytest.raises(ValueError, match="each of the 60 rows"):
+        cross_val_predict(WeakLogisticRegression(), X, Z, checked=y[:5])
