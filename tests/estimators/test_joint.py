@@ -47,7 +47,7 @@ def matrices(model):
 
 @pytest.mark.parametrize("estimator", all_estimators(), ids=name_of)
 def test_every_estimator_learns_the_mixing(estimator, mixing):
-    X, y, truth = problem(mixing)
+    X, y, truth = problem(mixing, 600)
     model = clone(estimator).set_params(mixing=mixing).fit(X, y)
     assert np.mean(model.predict(X) == truth) > 0.9
     assert np.mean(matrices(model).diagonal(0, -2, -1)) == pytest.approx(0.75, abs=0.1)

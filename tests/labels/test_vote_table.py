@@ -169,3 +169,36 @@ def test_an_item_typed_in_wide_digits_is_the_same_item():
     long = pd.DataFrame({"item": ["１２", "12"], "who": ["a", "b"], "vote": ["x", "y"]})
     table = vote_table(long, item="item", annotator="who", label="vote")
     assert table.to_numpy().tolist() == [["x", "y"]]
+
+
+def test_ranges_paths_and_parents_are_sets():
+    assert vote_table({"a": ["2-3", "1"]}, order=[1, 2, 3])["a"][0] == '["2", "3"]'
+    paths = vote_table({"a": ["x", "x/u", "x/v", "y"]}, path="/")
+    assert paths["a"][0] == '["x/u", "x/v"]'
+    wide, parents = {"a": ["bird", "cat"]}, {"bird": ["owl", "tit"]}
+    assert vote_table(wide, parents=parents).equals(vote_table(wide, groups=parents))
+
+
+@pytest.mark.parametrize(
+    ("cell", "sep"), [(["a", "b", "a"], None), ("['a', 'a']", None), ("a; b; a", ";")]
+)
+def test_several_votes_in_a_cell_warn(cell, sep):
+    with pytest.warns(UserWarning, match="several votes"):
+        vote_table({"votes": [cell, "b", "c"]}, sep=sep)
+
+
+@pytest.mark.parametrize("read", [vote_table, read_votes])
+def test_a_long_table_without_its_roles_warns(read):
+    line = np.arange(300)
+    long = pd.DataFrame({"who": line % 10, "id": line // 10, "vote": line % 3})
+    with pytest.warns(UserWarning, match="long table") as caught:
+        read(long)
+    assert "annotator=" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("kind", [int, float, bool, str])
+def test_narrow_rules_saved_as_0_and_1_warn(kind):
+    rng = np.random.default_rng(0)
+    fired = rng.random((1000, 4)) < np.where(np.arange(1000) < 300, 0.2, 0.003)[:, None]
+    with pytest.warns(UserWarning, match="did not fire"):
+        read_votes(fired.astype(int).astype(kind))

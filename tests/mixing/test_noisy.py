@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_moons
+from sklearn.linear_model import LogisticRegression
 
 from tests.common import blobs
 from weaksk import WeakKernelLogisticRegression, WeakLogisticRegression
@@ -64,10 +65,30 @@ def test_useless_features_warn_and_leave_the_labels_as_they_are():
     assert_array_equal(model.mixing_.transition_, np.eye(3))
 
 
-def test_a_class_that_is_mislabelled_half_the_time_warns():
+def test_a_class_that_is_mislabelled_half_the_time_is_taken_as_it_is():
     X, _, y = blobs(3000)
-    with pytest.warns(UserWarning, match="cannot be identified: class 0 "):
-        learn(X, corrupt(y, to_next_class([0.48, 0, 0])))
+    model = learn(X, corrupt(y, to_next_class([0.48, 0, 0])))
+    assert_array_equal(model.mixing_.transition_[:, 0], [1, 0, 0])
+
+
+@pytest.mark.parametrize(("distance", "rate"), [(3, 0.4), (2, 0.42), (6, 0.45)])
+def test_a_rare_label_on_rows_of_a_common_class_does_not_swallow_it(distance, rate):
+    rng = np.random.default_rng(0)
+    y = rng.choice(4, 4000, p=[0.5, 0.25, 0.22, 0.03])
+    X = rng.normal(size=(4000, 5)) + distance * np.eye(4, 5)[y]
+    region = (y == 0) & (X[:, 4] > 0)
+    X[region, 3:] += [distance / 2, distance]
+    seen = np.where(region & (rng.random(4000) < rate), 3, y)
+    ignored = LogisticRegression(C=0.1).fit(X, seen)
+    assert learn(X, seen, C=0.1).score(X, y) > ignored.score(X, y) - 0.015
+
+
+def test_stated_shares_settle_noise_that_the_features_leave_open():
+    X, _, y = blobs(4000, 2, spread=1.2)
+    seen = corrupt(y, to_next_class([0.3, 0]))
+    transition = learn(X, seen, class_prior=[0.5, 0.5]).mixing_.transition_
+    assert_allclose(transition @ [0.5, 0.5], np.bincount(seen) / 4000, atol=0.01)
+    assert_allclose(transition, to_next_class([0.3, 0]), atol=0.06)
 
 
 def test_missing_labels_and_an_absent_class():

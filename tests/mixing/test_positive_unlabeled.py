@@ -62,3 +62,21 @@ def test_other_models_warn_and_name_this_one(mixing):
 def test_bad_input(mixing, labels, message):
     with pytest.raises(ValueError, match=message):
         WeakLogisticRegression(mixing=mixing).fit(X, labels)
+
+
+def test_stated_shares_settle_the_rate():
+    model = WeakLogisticRegression(mixing=PositiveUnlabeled(), class_prior=[0.6, 0.4])
+    assert model.fit(X, seen).mixing_.rate_ == pytest.approx(seen.mean() / 0.4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("other", ["unlabeled", "unknown", "?"])
+def test_the_other_value_may_be_a_usual_mark_of_a_gap(other):
+    model = WeakLogisticRegression(mixing=PositiveUnlabeled(pos_label="yes"))
+    model.fit(X, np.where(seen, "yes", other))
+    assert np.mean((model.predict(X) == "yes") == y) > 0.9
+
+
+def test_numbered_classes_need_a_numbered_pos_label():
+    with pytest.raises(ValueError, match="pos_label='spam'"):
+        PositiveUnlabeled(0.4, "spam").sample(y, 2)

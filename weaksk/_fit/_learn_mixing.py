@@ -5,7 +5,7 @@ estimates the mixing from those predictions and the labels. Predictions on train
 rows would not do: a flexible model reproduces wrong labels, which then look right.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,11 @@ from scipy.optimize import minimize_scalar
 
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, normalise, softmax
+from weaksk._utils import Array, softmax
+from weaksk._utils._em import run_em
+from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._softmax import MarginalLikelihood
+from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import MixingModel
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
@@ -23,8 +26,8 @@ Pilot = Callable[[Sample, MixingModel, Any], Array]
 
 _N_FOLDS = 3
 _MAX_ROUNDS = 4
-# The rounds end when one moves less of the mean normalised likelihood row than this.
-_SETTLED = 0.005
+# The rounds end when one moves the mean row's posterior by less than this.
+_SETTLED = 0.01
 _STANDARD_ERRORS = 2.5
 
 
@@ -34,27 +37,45 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
     folds = inner_folds(sample, mixing, _N_FOLDS)
     rows, first = np.unique(np.concatenate([t for _, t in folds]), return_index=True)
     held = replace(sample, X=None).take(rows)
-    for step in range(_MAX_ROUNDS):
-        proba = np.concatenate(
-            [pilot(sample.take(a), mixing, sample.take(b).X) for a, b in folds]
-        )[first]
-        if step == 0 and not _predicts_labels(held, mixing, proba):
-            return mixing.finish(sample.labels, sample.weight, None)
-        if step > 0:
-            proba = _sharpened(held, mixing, np.log(proba + 1e-12))
-        before = mixing
-        mixing = mixing.learn(held.labels, held.weight, proba, first=step == 0)
-        if _change(held, before, mixing) < _SETTLED:
-            break
+    is_first, proba = True, np.zeros(0)
+
+    def predict(teacher: MixingModel) -> Array:
+        parts = [pilot(sample.take(a), teacher, sample.take(b).X) for a, b in folds]
+        return np.concatenate(parts)[first]
+
+    def m_step(_: Array) -> MixingModel:
+        """Refit the classifier, which takes E steps of its own, and then the mixing."""
+        nonlocal mixing, is_first, proba
+        if not is_first:
+            found = map(predict, _teachers(mixing, held))
+            proba = np.hstack([_sharpened(held, mixing, each) for each in found])
+        mixing = mixing.learn(held.labels, held.weight, proba, first=is_first)
+        is_first = False
+        return mixing
+
+    def e_step(model: MixingModel) -> Array:
+        return compute_posterior(0, model.likelihood_rows(held.labels.block()))
+
+    found = list(map(predict, _teachers(mixing, held)))
+    if not any(_predicts_labels(held, mixing, each) for each in found):
+        return mixing.finish(sample.labels, sample.weight, None)
+    proba, start = np.hstack(found), e_step(mixing)
+    run_em(m_step, e_step, start, held.weight, max_iter=_MAX_ROUNDS, tol=_SETTLED)
     return mixing.finish(held.labels, held.weight, proba)
 
 
-def _sharpened(sample: Sample, mixing: MixingModel, scores: Array) -> Array:
+def _teachers(mixing: MixingModel, sample: Sample) -> Sequence[MixingModel]:
+    if isinstance(mixing, Annotators):
+        return mixing._teachers(sample.labels.values)  # noqa: SLF001
+    return [mixing]
+
+
+def _sharpened(sample: Sample, mixing: MixingModel, proba: Array) -> Array:
     """Correct a far too doubtful classifier, which would hide the noise.
 
     Only half the best power is applied: the whole would turn real overlap into noise.
     """
-    rows = mixing.likelihood_rows(sample.labels.block())
+    rows, scores = mixing.likelihood_rows(sample.labels.block()), np.log(proba + 1e-12)
     loss = MarginalLikelihood().value_and_gradient
     best = minimize_scalar(
         lambda power: sample.weight @ loss(power * scores, rows)[0], bounds=(2, 16)
@@ -69,9 +90,3 @@ def _predicts_labels(sample: Sample, mixing: MixingModel, proba: Array) -> bool:
     products = ((proba - share @ proba) * (credit - share @ credit)).sum(axis=1)
     spread = np.sqrt(sample.weight @ products**2)
     return bool(sample.weight @ products > _STANDARD_ERRORS * spread + 1e-9)
-
-
-def _change(sample: Sample, before: MixingModel, after: MixingModel) -> float:
-    values = sample.labels.block()
-    old, new = (normalise(model.likelihood_rows(values)) for model in (before, after))
-    return float(np.average(np.abs(new - old).sum(axis=1) / 2, weights=sample.weight))

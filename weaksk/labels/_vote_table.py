@@ -15,8 +15,16 @@ from weaksk._utils._limits import check_cells, check_labellers
 from weaksk.labels._alignment import mark_unplaced
 from weaksk.labels._names import clean_name
 from weaksk.labels._odd_names import warn_of_odd_names
+from weaksk.labels._scores import align_scores, read_scores
 from weaksk.labels._sets import read_sets
-from weaksk.labels._votes import NO_VOTE, Cells, as_table, filled_cells
+from weaksk.labels._votes import (
+    NO_VOTE,
+    Cells,
+    as_table,
+    filled_cells,
+    warn_if_long,
+    warn_of_repeats,
+)
 
 
 def vote_table(
@@ -31,6 +39,10 @@ def vote_table(
     sep: str | list[str] | None = None,
     groups: Mapping[Any, Any] | None = None,
     negation: str | None = None,
+    parents: Mapping[Any, Any] | None = None,
+    order: Any = None,
+    path: str | None = None,
+    confidence: Any = None,
 ) -> pd.DataFrame:
     """Arrange votes with a row per item and a column per labeller.
 
@@ -58,17 +70,21 @@ def vote_table(
         text always do.
     classes : array-like of shape (n_classes,), default=None
         All class names. Any other name is then an error.
-    sep, groups, negation
+    sep, groups, negation, parents, order, path
         As in :func:`candidate_matrix`. A vote may then be several classes, a parent
-        category or an exclusion. A cell that holds a list is a set in any case.
+        category, a range or an exclusion. A cell with a list is a set in any case.
+    confidence : column name or table, default=None
+        How sure each vote is, from 0 to 1 or from 0 to 100: a column of a long table,
+        or a table with a wide one's rows and any of its columns. A vote may lack a
+        score. How far to believe the scores is learned for each labeller.
 
     Returns
     -------
     DataFrame of shape (n_items, n_labellers)
         Integers with -1 for no vote, if the classes are whole numbers other than
-        -1. Otherwise categorical text, with ``""`` for no vote and
-        ``["ash", "elm"]`` for a set. It holds no NaN, which
-        scikit-learn's model selection would refuse.
+        -1. Otherwise categorical text, with ``""`` for no vote,
+        ``["ash", "elm"]`` for a set and ``["ash", 0.9]`` for a vote with a
+        confidence. It holds no NaN, which scikit-learn's splitters would refuse.
 
     Examples
     --------
@@ -82,9 +98,12 @@ def vote_table(
     b        3   2
     c       -1  -1
     """
-    roles = {"item": item, "annotator": annotator, "label": label}
-    notation = {"missing": missing, "sep": sep, "groups": groups, "negation": negation}
-    cells, answers = gather_votes(table, classes, index=index, **roles, **notation)
+    options = {"item": item, "annotator": annotator, "label": label, "index": index}
+    options |= {"missing": missing, "sep": sep, "groups": groups, "negation": negation}
+    options |= {"parents": parents, "order": order, "path": path}
+    cells, answers = gather_votes(table, classes, confidence=confidence, **options)
+    if confidence is not None:
+        cells, answers = _write_scores(cells, answers)
     shape = len(cells.items), len(cells.labellers)
     check_cells(*shape, "labellers")
     codes = np.full(shape, -1, _narrowest(len(answers)), "F")
@@ -105,9 +124,8 @@ def gather_votes(
     label: Any = None,
     index: Any = None,
     missing: Any = None,
-    sep: Any = None,
-    groups: Any = None,
-    negation: Any = None,
+    confidence: Any = None,
+    **notation: Any,
 ) -> tuple[Cells, Array]:
     """Return a vote table's filled cells, and the answers that their values number."""
     if (annotator is None) != (label is None):
@@ -122,6 +140,8 @@ def gather_votes(
         kept = [j for j in range(table.shape[1]) if j != where.get("item")]
         labellers = _wide_labellers(table.columns[kept])
         lines, columns, values = filled_cells(table.iloc[:, kept])
+        if len(values) == table.size:
+            warn_if_long(table)
     else:
         who, labellers = _long_labellers(table.iloc[:, where["annotator"]])
         lines, _, values = filled_cells(table.iloc[:, [where["label"]]])
@@ -129,9 +149,14 @@ def gather_votes(
     if not len(labellers):
         raise ValueError("The table names no labeller. Give it some votes.")
     check_labellers(len(labellers), 1)
-    options = {"sep": sep, "groups": groups, "negation": negation}
-    voted, answers = _read_answers(values, lines, classes, missing, options)
+    voted, answers = _read_answers(values, lines, classes, missing, notation)
     lines, columns, voted = (part[voted >= 0] for part in (lines, columns, voted))
+    scores = np.full(len(lines), np.nan)
+    if confidence is not None and label is None:
+        scores = read_scores(align_scores(confidence, table, kept), lines, columns)
+    elif confidence is not None:
+        column = _find_columns(table, roles | {"confidence": confidence})["confidence"]
+        scores = read_scores(table.iloc[:, [column]], lines, 0 * lines)
     if label is None and item is None and index is None:
         rows, index = lines, items
     else:
@@ -145,7 +170,7 @@ def gather_votes(
     warn_of_odd_names(cast, "Correct it, if it is not one.", role="labeller")
     if label is None:
         _warn_of_odd_columns(columns, voted, labellers)
-    return Cells(rows, columns, voted, index, labellers), answers
+    return Cells(rows, columns, voted, index, labellers, scores), answers
 
 
 def _read_answers(
@@ -157,6 +182,8 @@ def _read_answers(
     is_plain = all(option is None for option in options.values())
     texts = (each for each in cells if is_plain and isinstance(each, str))
     whole = (clean_name(t) or "" for t in texts if re.match(r"\s*[\[{(][^'\"]*$", t))
+    for text in (each for each in cells if isinstance(each, str)):
+        warn_of_repeats(_listed(text, options.get("sep")))
     table, names = read_sets(
         cells,
         np.bincount(cell, minlength=len(cells)),
@@ -181,6 +208,32 @@ def _read_answers(
     return codes[cell], np.r_[names.astype(object), distinct]
 
 
+def _listed(text: str, sep: Any) -> list[str]:
+    """Split a cell roughly, at the commas of a saved list or else at ``sep``."""
+    if text.startswith("["):
+        return [part.strip("[] '\"") for part in text.split(",")]
+    marks = sep if isinstance(sep, list) else [sep]
+    return (
+        re.split("|".join(map(re.escape, marks)), text)
+        if all(isinstance(m, str) and m for m in marks)
+        else []
+    )
+
+
+def _write_scores(cells: Cells, answers: Array) -> tuple[Cells, Array]:
+    """Make each vote's confidence part of its answer, so that it stays in its row."""
+    lists = [
+        a if a[:2] == '["' else json.dumps([a], ensure_ascii=False)
+        for a in map(str, answers)
+    ]
+    texts = [
+        str(answers[at]) if np.isnan(score) else f"{lists[at][:-1]}, {score:.10g}]"
+        for at, score in zip(cells.values, cells.scores, strict=True)
+    ]
+    codes, distinct = pd.factorize(np.array(texts, dtype=object))
+    return cells._replace(values=codes), distinct
+
+
 def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
     """Return the position of each named column."""
     names = [_key(name) for name in table.columns]
@@ -188,7 +241,7 @@ def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
     for role, name in roles.items():
         if name is None:
             continue
-        if names.count(_key(name)) != 1:
+        if np.ndim(name) > isinstance(name, tuple) or names.count(_key(name)) != 1:
             raise ValueError(
                 f"{role}={name!r} must name one column of the table, whose columns are "
                 f"{name_some(table.columns, 10)}. Correct the name; if the table comes "
@@ -196,7 +249,7 @@ def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
             )
         where[role] = names.index(_key(name))
     if len(set(where.values())) < len(where):
-        raise ValueError("item, annotator and label must name different columns.")
+        raise ValueError(f"{', '.join(where)} must name different columns.")
     return where
 
 

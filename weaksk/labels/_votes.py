@@ -1,5 +1,7 @@
 """A vote table, as the sparse matrix that the mixing model works on."""
 
+import re
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like, is_numeric_dtype
 from scipy import sparse
+from scipy.special import comb
 
 from weaksk._utils import Array, Matrix, column_names, name_some, to_list
 from weaksk._utils._limits import check_classes, check_labellers, warn_if_ids
@@ -17,11 +20,17 @@ from weaksk.labels._saved_lists import chosen_names, read_saved_list
 
 # What stands for "no vote" among numbers. scikit-learn's splitters refuse NaN there.
 NO_VOTE = -1
+# In a smaller table, the patterns that give away a misread one may be chance.
+_ENOUGH_ROWS = 20
+# Workers who err on a quarter of the rows join in half the time, even if only a tenth
+# of the rows are positive. Rules join in as often as they cover their class.
+_NARROW = 1 / 3
 
 _NOT_A_CLASS = (
     "Correct it, or pass y through vote_table with sep=, negation= or missing=. If it "
     "is a class, list all the classes in classes=."
 )
+_SCORED = re.compile(r'(\[".*"), (\d+\.?\d*(?:e[-+]\d+)?)\]')
 _USE_VOTE_TABLE = "weaksk.vote_table makes one from a long or a wide table."
 
 
@@ -33,6 +42,7 @@ class Cells(NamedTuple):
     values: Array
     items: pd.Index
     labellers: pd.Index
+    scores: Array
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,8 @@ class Votes:
     """The labeller of each column."""
     says: Array
     """The classes that each column names: one, or the members of a set."""
+    scores: Array
+    """The confidence that each column comes with, or NaN."""
     n_labellers: int
 
     @property
@@ -70,7 +82,7 @@ class Votes:
     def without(self, columns: Array) -> "Votes":
         """Return the votes in the columns that are not marked."""
         kept = np.flatnonzero(~columns)
-        parts = self.matrix[:, kept], self.who[kept], self.says[kept]
+        parts = self.matrix[:, kept], self.who[kept], self.says[kept], self.scores[kept]
         return Votes(*parts, self.n_labellers)
 
     def cast(self, weight: Array) -> Array:
@@ -96,7 +108,7 @@ def read_votes(
     The result lists ``labellers`` first, whether or not the table has them.
     """
     cells = y if isinstance(y, Cells) else _read_cells(y, classes, labellers is None)
-    rows, columns, values, items, header = cells
+    rows, columns, values, items, header, scores = cells
     answer, distinct = pd.factorize(values)
     check_classes(
         sum(not _is_set(each) for each in distinct[: 10**5]),
@@ -127,14 +139,16 @@ def read_votes(
     sizes = says.sum(axis=1)
     cast = ((sizes > 0) & (sizes < max(len(known), 2)))[answer]
     keys = positions[columns[cast]] * len(sets) + answer[cast]
-    column, used = pd.factorize(keys, sort=True)
+    level, levels = pd.factorize(scores[cast], use_na_sentinel=False)
+    column, used = pd.factorize(keys * len(levels) + level, sort=True)
     matrix = sparse.csr_array(
         (np.ones(len(keys)), (rows[cast], column)), (len(items), len(used))
     )
-    who, answer = np.divmod(used, max(len(sets), 1))
-    return Labels(
-        Votes(matrix, who, says[answer], len(labellers)), known, order, labellers
+    who, answer, level = np.unravel_index(
+        used, (len(labellers), len(sets), len(levels))
     )
+    votes = Votes(matrix, who, says[answer], levels[level], len(labellers))
+    return Labels(votes, known, order, labellers)
 
 
 def _read_cells(y: Any, classes: Any, is_new: bool) -> Cells:
@@ -144,7 +158,20 @@ def _read_cells(y: Any, classes: Any, is_new: bool) -> Cells:
     rows, columns, values = filled_cells(table, None if is_class else NO_VOTE)
     if len(values) == table.size and is_new:
         _check_not_counts(table, classes)
-    return Cells(rows, columns, values, table.index, table.columns)
+        warn_if_long(table)
+        _warn_if_zero_abstains(values, table.shape[1])
+    values, scores = _split_scores(values)
+    return Cells(rows, columns, values, table.index, table.columns, scores)
+
+
+def _split_scores(values: Array) -> tuple[Array, Array]:
+    """``vote_table`` writes a vote with its confidence as ``["ash", 0.9]``."""
+    codes, cells = pd.factorize(values)
+    scores = np.full(len(cells), np.nan)
+    for at, cell in enumerate(cells):
+        if isinstance(cell, str) and (found := _SCORED.fullmatch(cell)):
+            cells[at], scores[at] = found[1] + "]", float(found[2])
+    return cells[codes], scores[codes]
 
 
 def _is_set(cell: Any) -> bool:
@@ -172,13 +199,64 @@ def _check_not_counts(table: pd.DataFrame, classes: Any) -> None:
     )
     spread = numbers.sum(axis=1).var() / max(numbers.var(axis=0).sum(), 1e-300)
     is_varied = (
-        len(table) >= 20 and numbers.min() == 0 and np.ptp(numbers, axis=0).any()
+        len(table) >= _ENOUGH_ROWS
+        and numbers.min() == 0
+        and np.ptp(numbers, axis=0).any()
     )
     if is_named or (is_varied and numbers.max() > 1 and spread < 0.5):
         raise ValueError(
             "y looks like counts of votes with a column per class, but Annotators() "
             "reads a column per labeller. Divide each row by its sum, and pass "
             "mixing=SoftLabels(). If these are labellers' votes, write them as text."
+        )
+
+
+def warn_if_long(table: pd.DataFrame) -> None:
+    """Labellers often repeat a pair of answers; an item and a labeller never do."""
+    n_values = table.astype(str).nunique().to_numpy()
+    item = n_values.argmax()
+    if table.shape[1] < 3 or len(table) < max(2 * n_values[item], _ENOUGH_ROWS):
+        return
+    for who in np.flatnonzero(n_values * n_values[item] >= len(table)):
+        if not table.iloc[:, [item, who]].astype(str).duplicated().any():
+            warnings.warn(
+                "This is read as a column per labeller, but looks like a long table "
+                "with one vote a line. If so, name its columns for vote_table or "
+                "aggregate_votes, with item=, annotator= and label=.",
+                stacklevel=4,
+            )
+            return
+
+
+def _warn_if_zero_abstains(values: Array, n_columns: int) -> None:
+    """Where two workers vote 1, many others do too; narrow rules seldom join in."""
+    codes, cells = pd.factorize(values)
+    names = [str(clean_name(cell)).lower() for cell in cells[:3]]
+    if set(names) not in ({"0", "1"}, {"false", "true"}):
+        return
+    fired = (codes == np.argmax(names)).reshape(n_columns, -1)
+    fired = fired[fired.any(axis=1)]
+    ones, given = fired.sum(axis=0), min(2, len(fired) - 1)
+    cases = comb(ones, given)
+    joined, asked = cases @ (ones - given), cases.sum() * (len(fired) - given)
+    if given > 0 and ones.sum() >= _ENOUGH_ROWS and joined <= _NARROW * asked:
+        warnings.warn(
+            "Every 0 is read as a vote for class 0, and outvotes most of the 1s. If 0 "
+            "means that a rule did not fire, write -1 there to abstain, and pass "
+            "classes=[0, 1].",
+            stacklevel=4,
+        )
+
+
+def warn_of_repeats(names: Any) -> None:
+    """Warn if a cell's list names a class twice, as a list of several votes would."""
+    names = [name for name in map(clean_name, names) if name not in (None, "-1")]
+    if len(set(names)) < len(names):
+        warnings.warn(
+            "A cell repeats a class, but is read as one labeller's set of candidates. "
+            "If it holds several votes, give each a column, as "
+            "pandas.DataFrame(column.tolist()) does for lists.",
+            stacklevel=2,
         )
 
 
@@ -243,6 +321,7 @@ def _frozen(cell: Any) -> Any:
         return cell
     if any(map(is_list_like, names := chosen_names(cell))):
         raise ValueError(f"A vote is a class or a set of classes; got {cell!r}.")
+    warn_of_repeats(names)
     return frozenset(names)
 
 

@@ -1,16 +1,19 @@
 """Class probabilities from votes alone."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from weaksk._utils import Array, safe_log
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._vote_table import gather_votes
 from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._class_prior import read_class_prior
-from weaksk.mixing._crowd import is_by_rules
+from weaksk.mixing._crowd import allowed_classes, shrink
+from weaksk.mixing._hedge import HEDGE, converge
 
 
 def aggregate_votes(
@@ -39,9 +42,9 @@ def aggregate_votes(
         The known class shares among these rows, in the order of ``classes``. The
         columns of the result then have these means.
     **reading
-        Arguments of :func:`vote_table`, such as the ``item``, ``annotator`` and
-        ``label`` of a long table. The wide table is then never built, so memory grows
-        only with the votes.
+        Arguments of :func:`vote_table`, such as the ``item``, ``annotator``,
+        ``label`` and ``confidence`` of a long table. The wide table is then never
+        built, so memory grows only with the votes.
 
     Returns
     -------
@@ -68,17 +71,36 @@ def aggregate_votes(
         cells, answers = gather_votes(votes, classes, **reading)
         votes, index = cells._replace(values=answers[cells.values]), cells.items
     labels = mixing.read(votes, getattr(mixing, "classes_in_", classes))
-    prior = read_class_prior(class_prior, labels)
+    labels = replace(labels, shares=read_class_prior(class_prior, labels))
     if len(labels.classes) < 2 or not labels.values.per_row.any():
         raise ValueError(
             "The votes name fewer than two classes. If there are more, list them in "
             "classes=; if there are no votes, there is nothing to aggregate."
         )
     model: Any = fitted_to(mixing, labels)[0]
-    log_prior = (
-        0 if is_by_rules(model.kinds_, model.n_votes_) else np.log(model.class_prior_)
-    )
-    proba = compute_posterior(
-        log_prior, model.likelihood_rows(labels.values), shares=prior
-    )
+    rest, answers = model._split_answers(labels)  # noqa: SLF001
+    proba = model._e_step(labels, np.ones(len(labels)))  # noqa: SLF001
+    if (answers >= 0).any():
+        crowd = model._e_step(rest, np.ones(len(labels)))  # noqa: SLF001
+        allowed = allowed_classes(labels.values, model.kinds_)
+        log_prior = np.log(crowd @ _correction(crowd, answers))
+        proba = compute_posterior(log_prior, allowed, shares=labels.shares)
     return pd.DataFrame(proba, index=index, columns=labels.classes)
+
+
+def _correction(crowd: Array, answers: Array) -> Array:
+    """Return P(true class | the class that the crowd means), from the answered rows.
+
+    It is conditional on the votes, so it holds if rows were chosen by their votes.
+    """
+    identity = np.eye(crowd.shape[1])
+    crowd, true = crowd[answers >= 0], identity[answers[answers >= 0]]
+
+    def m_step(meant: Array) -> Array:
+        prior = (1 - HEDGE) * identity + HEDGE / len(identity)
+        return shrink(meant.T @ true, meant.sum(axis=0)[:, None], prior)
+
+    def e_step(correction: Array) -> Array:
+        return compute_posterior(safe_log(crowd), true @ correction.T)
+
+    return converge(m_step, e_step, crowd, np.ones(len(crowd)))[0]

@@ -3,27 +3,25 @@
 ``confusion[j, k, t]`` is the probability that labeller j votes for k on class t.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.special import expit, logit
+from scipy.special import comb, expit, logit
 
 from weaksk._utils import Array, normalise
 from weaksk.labels._votes import Votes
+from weaksk.mixing._hedge import HEDGE
 
-# EM steps for a mixing model while the class probabilities stay fixed.
-N_EM_STEPS = 30
 # The share of right votes that is assumed until there is evidence.
 PRIOR_ACCURACY = 0.8
-# Priors, in votes. A worker's accuracy is drawn to the crowd's, and each column of
+# A prior, in votes. A worker's accuracy is drawn to the crowd's, and each column of
 # their matrix to the crowd's pattern of mistakes at that accuracy.
-_WORKER_PRIOR = 5
-_CROWD_PRIOR = 10
-# With this many votes, a labeller has half a voice in naming the classes.
-_HALF_VOICE = 20
-# Rules err together, so that their agreement proves little. A trusted label does.
+_PRIOR_VOTES = 5
+# Rules err together, so that their agreement proves little. With a prior of five
+# votes two real sets lose one and two points, and with an endless one, seven and 19.
 _RULE_PRIOR = 100
-_TRUSTED_WEIGHT = 10
 # No rule is believed to catch more of its class: silence never rules a class out.
 _MAX_RATE = 0.99
 # How unlikely a run of votes for one class must be, for a worker, to mark a rule.
@@ -56,18 +54,14 @@ def answer_likelihood(votes: Votes, confusion: Array) -> Array:
     return np.add.reduceat(confusion[votes.who[column], named], starts)
 
 
-def count_confusions(votes: Votes, mass: Array, confusion: Array | None) -> Array:
-    """Return (labeller, seen, true) counts, given each row's weight in each class.
+def count_confusions(votes: Votes, found: Array, confusion: Array) -> Array:
+    """Return (labeller, seen, true) counts, given each answer's weight in each class.
 
-    A set is shared among its members as ``confusion`` has it, or by 80 to 20.
+    A set is shared among its members as ``confusion`` has it.
     """
     (column, named), n_classes = votes.says.nonzero(), votes.n_classes
-    found = (votes.matrix.T @ mass)[column]
+    found = found[column]
     if len(column) > len(votes.who):
-        if confusion is None:
-            wrong = (1 - PRIOR_ACCURACY) / (n_classes - 1)
-            one = np.where(np.eye(n_classes), PRIOR_ACCURACY, wrong)
-            confusion = np.broadcast_to(one, (votes.n_labellers, *one.shape))
         whole = answer_likelihood(votes, confusion)[column]
         found *= confusion[votes.who[column], named] / whole.clip(1e-300)
     cells = votes.who[column] * n_classes + named, np.arange(len(column))
@@ -85,40 +79,68 @@ def find_rules(cast: Array) -> Array:
     return (n_named == 1) & (cast @ np.log(shares) < np.log(_RULE_LEVEL))
 
 
-def is_by_rules(kinds: Array, n_votes: Array) -> bool:
-    """Whether rules cast most votes, which then say little of the class shares."""
-    return n_votes[kinds == "rule"].sum() >= n_votes.sum() / 2
+def variety(cast: Array) -> Array:
+    """Return how much each labeller's answers vary, as a share of how the crowd's do.
+
+    Whoever nearly always gives one answer should not sway the majority.
+    """
+    shares = normalise(np.vstack([cast, cast.sum(axis=0)]) + 1 / cast.shape[1])
+    impurity = 1 - (shares**2).sum(axis=1)
+    return (2 * impurity[:-1] / impurity[-1]).clip(HEDGE, 1)
+
+
+def symmetric(accuracy: Array, n_classes: int) -> Array:
+    """Return the matrices of labellers whose mistakes go to all classes alike."""
+    right = accuracy[:, None, None]
+    return np.where(np.eye(n_classes), right, (1 - right) / (n_classes - 1))
+
+
+def symmetry(votes: Votes, weight: Array) -> float:
+    """Return how far the workers' matrices are drawn towards symmetric ones.
+
+    Each class has ``n_classes - 2`` free rates for where its mistakes go, with which
+    EM can pass off a mistake that two workers share as the truth. What speaks against
+    that is the other pairs of votes in a row.
+    """
+    pairs = weight @ comb(votes.per_row, 2) / max(weight.sum(), 1e-300)
+    return float((votes.n_classes - 2) / max(votes.n_classes - 2 + pairs, 1))
 
 
 def share_right(counts: Array, prior: float | Array = PRIOR_ACCURACY) -> Array:
     """Return the accuracy that (seen, true) counts show, drawn towards a prior."""
     hits, totals = counts.trace(axis1=-2, axis2=-1), counts.sum(axis=(-2, -1))
-    return _shrink(hits, totals, prior, _WORKER_PRIOR)
+    return shrink(hits, totals, prior)
 
 
-def fit_workers(counts: Array) -> tuple[Array, Array]:
-    """Return confusion matrices and accuracies, from (worker, seen, true) counts."""
+def fit_workers(counts: Array, symmetry: float) -> Array:
+    """Return confusion matrices, from (worker, seen, true) counts."""
     identity = np.eye(counts.shape[1])
     pooled = counts.sum(axis=0)
     overall = share_right(pooled)
-    by_class = _shrink(pooled.diagonal(), pooled.sum(axis=0), overall, _CROWD_PRIOR)
-    mistakes = normalise((pooled + _CROWD_PRIOR / len(pooled)) * (1 - identity), 0)
+    by_class = shrink(pooled.diagonal(), pooled.sum(axis=0), overall)
+    mistakes = normalise((pooled + _PRIOR_VOTES / len(pooled)) * (1 - identity), 0)
     accuracy = share_right(counts, overall)
     odds = logit(by_class) + logit(accuracy)[:, None, None] - logit(overall)
     expected = expit(odds) * identity + expit(-odds) * mistakes
-    return normalise(counts + _WORKER_PRIOR * expected), accuracy
+    free = normalise(counts + _PRIOR_VOTES * expected)
+    plain = symmetric(accuracy, len(identity))
+    return normalise(free ** (1 - symmetry) * plain**symmetry)
 
 
-def match_classes(counts: Array) -> Array:
-    """Return the true class that the labellers mean by each name, one voice each."""
-    voices = 1 / (counts.sum(axis=(1, 2)) + _HALF_VOICE)
-    agreement = np.tensordot(voices, counts, 1)
+def match_classes(votes: Votes, weight: Array, posterior: Array) -> Array:
+    """Return the class that most labellers mean by each name, one voice each.
+
+    EM may name the classes as one busy labeller does, who has swapped them.
+    """
+    voices = 1 / (votes.cast(weight).sum(axis=1) + _PRIOR_VOTES)
+    found = votes.matrix.T @ (weight[:, None] * posterior)
+    agreement = (votes.shares.T * voices[votes.who]) @ found
     ties = 1e-6 * np.eye(len(agreement))
     return linear_sum_assignment(agreement + ties, maximize=True)[1]
 
 
 def judge_rules(
-    votes: Votes, weight: Array, log_likelihood: Array, confusion: Array, power: Array
+    votes: Votes, weight: Array, posterior: Array, confusion: Array, power: Array
 ) -> Array:
     """Return the share of each labeller's votes that the other labellers bear out.
 
@@ -127,17 +149,14 @@ def judge_rules(
     """
     rows, column = votes.pairs()
     who, voted = votes.who[column], votes.says.argmax(axis=1)[column]
-    top = log_likelihood.max(axis=1, keepdims=True)
-    posterior = normalise(np.exp(log_likelihood - top))[rows, voted]
+    posterior = posterior[rows, voted]
     other = (voted + 1) % votes.n_classes
     own = confusion[who, voted, voted] / confusion[who, voted, other].clip(1e-300)
     support = posterior / (posterior + (1 - posterior) * own ** power[who]).clip(1e-300)
-    is_trusted = np.isinf(log_likelihood).any(axis=1)
-    witnessed = np.bincount(rows, minlength=len(weight)) > 1
-    counted = (weight * witnessed * np.where(is_trusted, _TRUSTED_WEIGHT, 1))[rows]
+    counted = (weight * (votes.per_row > 1))[rows]
     hits = np.bincount(who, counted * support, len(confusion))
     totals = np.bincount(who, counted, len(confusion))
-    return _shrink(hits, totals, PRIOR_ACCURACY, _RULE_PRIOR)
+    return shrink(hits, totals, PRIOR_ACCURACY, _RULE_PRIOR)
 
 
 def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> Array:
@@ -156,5 +175,8 @@ def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> Array:
     return marks[:, :, None] * rates[:, None, :]
 
 
-def _shrink(hits: Array, totals: Array, prior: float | Array, strength: float) -> Array:
-    return (hits + strength * prior) / (totals + strength)
+def shrink(
+    sums: Array, totals: Array, prior: Any, votes: float = _PRIOR_VOTES
+) -> Array:
+    """Return a mean, drawn towards a prior that is worth some votes."""
+    return (sums + votes * prior) / (totals + votes)

@@ -16,18 +16,14 @@ from weaksk.labels._votes import Votes
 # A correlation counts by how far it exceeds this many standard errors.
 _STANDARD_ERRORS = 6
 # And this level: errors are judged by posteriors, and a posterior that is a little off
-# makes independent labellers seem to share them.
+# makes independent labellers seem to share them. Three standard errors cost half a
+# point on votes alone; without the level, 20,000 rows make independent workers copies.
 _LEAST = 0.1
 # Pairs of votes are looked at in as many rows as take this many multiplications.
 _MOST_WORK = 10**7
 
 
-def vote_weights(dependence: Matrix) -> Array:
-    """Return the power to which each labeller's likelihood is raised."""
-    return 1 / (1 + dependence.sum(axis=1))
-
-
-def some_rows(votes: Votes, weight: Array) -> Array:
+def _some_rows(votes: Votes, weight: Array) -> Array:
     """Return evenly spaced rows that have a vote and a weight."""
     rows = np.flatnonzero((votes.per_row > 0) & (weight > 0))
     work = votes.n_classes * np.square(votes.per_row[rows], dtype=float).sum()
@@ -40,8 +36,9 @@ def by_agreement(votes: Votes, weight: Array) -> Matrix:
     It takes good labellers for dependent too, but as a start it keeps copies from
     passing for the truth, after which their errors could not be seen.
     """
-    rows, column = votes.pairs()
-    cast = votes.by_labeller((weight @ votes.matrix)[:, None] * votes.shares)
+    some = _some_rows(votes, weight)
+    votes, weight = votes[some], weight[some]
+    (rows, column), cast = votes.pairs(), votes.cast(weight)
     usual = cast / cast.sum(axis=1, keepdims=True).clip(1e-300)
     residual = (votes.shares - usual[votes.who])[column]
     return _repeats(votes, weight, residual * np.sqrt(weight[rows, None]), power=2)
@@ -49,6 +46,8 @@ def by_agreement(votes: Votes, weight: Array) -> Matrix:
 
 def by_errors(votes: Votes, weight: Array, posterior: Array) -> Matrix:
     """Correlate being right, given the class."""
+    some = _some_rows(votes, weight)
+    votes, weight, posterior = votes[some], weight[some], posterior[some]
     rows, column = votes.pairs()
     mass = votes.matrix.T @ (weight[:, None] * posterior)
     right = votes.by_labeller(mass * votes.says) + 0.5
@@ -64,6 +63,8 @@ def by_firing(votes: Votes, weight: Array, target: Array, rate: Array) -> Matrix
 
     ``target`` is each rule's class, and -1 for other labellers.
     """
+    some = _some_rows(votes, weight)
+    votes, weight = votes[some], weight[some]
     fired = _spread(votes, np.sqrt(weight[votes.pairs()[0], None]))
     both = (fired.T @ fired).tocoo()
     j, k, n_fired = both.row, both.col, both.diagonal()

@@ -13,29 +13,34 @@ def single_log_likelihood(transition: Array, values: Array) -> Array:
 
 
 def fit_flips(
-    transition: Array, values: Array, weight: Array, proba: Array
-) -> tuple[float, float]:
-    """Return the likeliest share of a matrix's noise, and that log-likelihood.
+    mistakes: Array, seen: Array, weight: Array, proba: Array, prior: Array
+) -> tuple[Array, Array]:
+    """Return each class's likeliest rate of wrong labels, and calibrated predictions.
 
-    A doubtful classifier with little noise explains labels almost as a sure one with
-    much does, and EM creeps along that ridge. So the share is fitted together with a
-    temperature and intercepts for the held-out predictions.
+    ``mistakes[seen, true]`` says where wrong labels go, and ``prior`` credits each
+    class with some right ones. A doubtful classifier with little noise explains labels
+    almost as a sure one with much does, and EM creeps along that ridge. So the rates
+    are fitted together with a temperature and intercepts for the predictions.
     """
-    seen, scores = values.argmax(axis=1), np.log(positive(proba.astype(np.float64)))
+    scores = np.log(positive(proba.astype(np.float64)))
     scores = (scores - scores.max(axis=1, keepdims=True)).clip(-50)
-    scores -= np.average(scores, axis=0, weights=weight)
-    right = np.eye(len(transition))[seen]
-    change, share = transition[seen] - right, weight / weight.sum()
+    centre = np.average(scores, axis=0, weights=weight)
+    scores -= centre
+    right = np.eye(len(mistakes))[seen]
+    change = mistakes[seen] - right
+    share, prior = weight / weight.sum(), prior / weight.sum()
 
     def objective(x: Array) -> tuple[float, Array]:
-        p, rows = softmax(x[1] * scores + x[2:]), right + x[0] * change
-        mass = (p * rows).sum(axis=1, keepdims=True) + 1e-9
-        slope = share[:, None] * p * (1 - (rows + 1e-9) / mass)
-        by_noise = -share @ (p * change / mass).sum(axis=1)
-        gradient = np.r_[by_noise, (slope * scores).sum(), slope.sum(axis=0)]
-        return -share @ np.log(mass[:, 0]), gradient
+        rates, intercepts = np.split(x[1:], 2)
+        p, rows = softmax(x[0] * scores + intercepts), right + rates * change + 1e-9
+        mass = (p * rows).sum(axis=1, keepdims=True)
+        slope = share[:, None] * p * (1 - rows / mass)
+        by_rate = prior / (1 - rates) - share @ (p * change / mass)
+        gradient = np.r_[(slope * scores).sum(), by_rate, slope.sum(axis=0)]
+        return -share @ np.log(mass[:, 0]) - prior @ np.log1p(-rates), gradient
 
-    start = np.r_[0.5, 1, share @ np.log(positive(proba)).clip(-50)]
-    bounds = [(0, 1), (0, None)] + [(None, None)] * len(transition)
-    found = minimize(objective, start, jac=True, bounds=bounds, tol=1e-10)
-    return float(found.x[0]), float(-found.fun * weight.sum())
+    start = np.r_[2, np.full(len(centre), 0.25), 2 * centre]
+    bounds = [(0, None)] + [(0, 1 - 1e-4)] * len(centre) + [(None, None)] * len(centre)
+    x = minimize(objective, start, jac=True, bounds=bounds, tol=1e-7).x
+    rates, intercepts = np.split(x[1:], 2)
+    return rates, softmax(x[0] * scores + intercepts)

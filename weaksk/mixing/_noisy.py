@@ -8,23 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from weaksk._utils import Array, name_some, normalise, positive
-from weaksk._utils._posterior import compute_posterior
+from weaksk._utils import Array, normalise
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._crowd import N_EM_STEPS, best_class
+from weaksk.mixing._crowd import best_class
 from weaksk.mixing._flips import fit_flips, single_log_likelihood
+from weaksk.mixing._hedge import HEDGE, converge, labelled_posterior
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._rates import class_positions, has_names, per_class
 from weaksk.mixing._validation import check_mixing_matrix
 
-# Each class is credited with this many right labels, so that of the matrices that
-# explain the labels about equally well, the one with the least noise is chosen.
-_RIGHT_LABELS = 5
-# By how much a class must get its own label more often than any other.
+# A class whose own label leads every other by less than this is not identified.
+# Pairs of classes that swap 40% of their labels lead by 0.2, and are recovered.
 _MIN_LEAD = 0.1
-# The held-out log-likelihood by which noise must beat none: a test at about 2%.
-_EVIDENCE = 2
 
 
 class NoisyLabels(MixingModel):
@@ -32,9 +28,9 @@ class NoisyLabels(MixingModel):
 
     With neither parameter, an estimator learns the transition matrix together with
     the classifier. That needs features which leave no doubt about the class of some
-    rows, and each class to be given its own label more often than any other; a fit
-    warns where that plainly fails. Only as much noise is kept as makes held-out labels
-    clearly likelier. See :doc:`/noisy_labels`.
+    rows, and each class to be given its own label more often than any other. Where
+    the data cannot tell noise from overlap, the matrix is drawn back to no noise. See
+    :doc:`/noisy_labels`.
 
     Parameters
     ----------
@@ -57,8 +53,7 @@ class NoisyLabels(MixingModel):
     array([[17., -3., -3.]])
     """
 
-    _to_beat: float
-    """While learning, the held-out log-likelihood of a model that knows no noise."""
+    _total_weight = 0.0
 
     def __init__(
         self, rate: ArrayLike | None = None, transition: ArrayLike | None = None
@@ -114,69 +109,64 @@ class NoisyLabels(MixingModel):
             )
         super().check_rates(counts)
 
+    def start(self, labels: Labels, weight: Array) -> Self:
+        model = copy.copy(self)
+        model._total_weight = weight.sum()  # noqa: SLF001
+        return model
+
     def learn(
         self, labels: Labels, weight: Array, proba: Array, *, first: bool
     ) -> Self:
-        n_rows, n_classes = proba.shape
-        seen = labels.values.argmax(axis=1)
-        by_label = sparse.csr_array((weight, (seen, range(n_rows))), proba.T.shape)
-        prior = _RIGHT_LABELS * np.eye(n_classes) + 1 / n_classes
-        model = copy.copy(self)
+        plain, model = labels.block(), copy.copy(self)
+        seen, given = plain.argmax(axis=1), weight @ plain
+        counts = _count(seen, weight, best_class(proba))
         if first:
-            held_out = labels.values, weight, proba
-            model._to_beat = fit_flips(np.eye(n_classes), *held_out)[1]  # noqa: SLF001
             # A classifier of the noisy labels has them right as they are, so EM would
             # stay at the identity. Its confusion matrix errs on the other side.
-            model.transition_ = normalise(by_label @ best_class(proba) + prior, axis=0)
+            model.transition_ = normalise(counts + np.diag(HEDGE * given + 1), axis=0)
             return model
-        log_prior = np.log(positive(proba))
-        for _ in range(N_EM_STEPS):
-            posterior = compute_posterior(log_prior, model.transition_[seen])
-            counts = by_label @ posterior + prior
-            model.transition_ = normalise(counts, axis=0)
-        model.transition_ = _pool_rates(counts)
+        mistakes = normalise(counts - np.diag(counts.diagonal()), axis=0)
+        prior, is_identified = _prior(mistakes, seen, weight, proba)
+        rates, proba = fit_flips(mistakes, seen, weight, proba, prior)
+        known = weight, labels.shares, self._total_weight
+
+        def e_step(transition: Array) -> Array:
+            return labelled_posterior(proba, transition[seen], *known)
+
+        def m_step(posterior: Array) -> Array:
+            return normalise(_count(seen, weight, posterior) + np.diag(prior), axis=0)
+
+        start = e_step(mistakes * rates + np.diag(1 - rates))
+        # The last count has no prior, so rows that leave no doubt get their full say.
+        model = self.m_step(labels, weight, converge(m_step, e_step, start, weight)[1])
+        if labels.shares is None:
+            identity = np.eye(len(given))
+            model.transition_ = np.where(is_identified, model.transition_, identity)
         return model
 
     def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
         """Count the transitions from the given posteriors of the rows' classes."""
         values, model = labels.block(), copy.copy(self)
-        counts = values.T * (weight * self.is_informative(values)) @ posterior
-        prior = _RIGHT_LABELS * np.eye(len(counts)) + 1 / len(counts)
-        model.transition_ = normalise(counts + prior, axis=0)
+        weight = weight * self.is_informative(values)
+        counts = _count(values.argmax(axis=1), weight, posterior)
+        model.transition_ = normalise(counts + np.eye(len(counts)), 0)
         return model
 
     def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        model = copy.copy(self)
-        if proba is not None:
-            identity, held_out = (
-                np.eye(len(self.classes_)),
-                (labels.values, weight, proba),
-            )
-            noise, likelihood = fit_flips(self.transition_, *held_out)
-            without = max(
-                model.__dict__.pop("_to_beat"), fit_flips(identity, *held_out)[1]
-            )
-            noise *= likelihood > without + _EVIDENCE
-            model.transition_ = identity + noise * (self.transition_ - identity)
-        own = model.transition_.diagonal()
-        unclear = own - (model.transition_ - np.diag(own)).max(axis=0) < _MIN_LEAD
         if proba is None:
-            cause = (
-                "the features do not predict the labels, which are taken as they are"
+            warnings.warn(
+                "The transition matrix cannot be identified: the features do not "
+                "predict the labels, which are taken as they are. State rate= or "
+                "transition=, or use more rows, better features or a more flexible "
+                "model.",
+                stacklevel=2,
             )
-        elif unclear.any():
-            cause = (
-                f"class {name_some(self.classes_[unclear])} seems to get another label "
-                "about as often as its own"
-            )
-        else:
-            return model
-        warnings.warn(
-            f"The transition matrix cannot be identified: {cause}. State rate= or "
-            "transition=, or use more rows, better features or a more flexible model.",
-            stacklevel=2,
-        )
-        return model
+        return self
+
+    @property
+    def auto_labels(self) -> str:
+        # Inverting an estimated matrix would magnify its errors.
+        return "posterior" if self.is_learned else "auto"
 
     def log_likelihood(self, values: Array) -> Array:
         return single_log_likelihood(self.transition_, values)
@@ -185,14 +175,28 @@ class NoisyLabels(MixingModel):
         return self.transition_, np.eye(len(self.classes_), dtype=bool)
 
 
-def _pool_rates(counts: Array) -> Array:
-    """Return the transition matrix, with the classes' noise rates drawn together.
+def _prior(
+    mistakes: Array, seen: Array, weight: Array, proba: Array
+) -> tuple[Array, Array]:
+    """Return the right labels to credit each class with, and whether it is identified.
 
-    This is the James-Stein estimate: it removes the part of their spread that
-    sampling explains, and does nothing with fewer than four classes.
+    Both are read off the likeliest noise without any prior. Noise can be told from
+    overlap only as far as that explanation leaves the rows' classes in no doubt.
     """
-    totals, wrong = counts.sum(axis=0), counts - np.diag(counts.diagonal())
-    rates, mean = wrong.sum(axis=0) / totals, wrong.sum() / totals.sum()
-    spread = totals @ (rates - mean) ** 2 / (mean * (1 - mean))
-    rates += (mean - rates) * np.clip((len(counts) - 3) / max(spread, 1e-12), 0, 1)
-    return normalise(wrong, axis=0) * rates + np.diag(1 - rates)
+    given = np.bincount(seen, weight, len(mistakes))
+    rates, proba = fit_flips(mistakes, seen, weight, proba, 0 * given)
+    # The Gini impurity, doubled so that a toss between two classes has a doubt of 1.
+    doubt = 2 * np.average(1 - (proba**2).sum(axis=1), weights=weight)
+    # A rare class can explain any region where two labels mix, by taking rows from a
+    # common one. So it is held to the size of the classes that it would take from.
+    size = np.maximum(given, given @ mistakes)
+    lead = 1 - rates * (1 + mistakes.max(axis=0))
+    is_identified = lead * given >= _MIN_LEAD * size
+    return size * np.where(is_identified, doubt**2, 1 / _MIN_LEAD**2), is_identified
+
+
+def _count(seen: Array, weight: Array, posterior: Array) -> Array:
+    """Return (seen, true) counts, with one more label spread over each class."""
+    cells = seen, np.arange(len(seen))
+    by_label = sparse.csr_array((weight, cells), posterior.T.shape)
+    return by_label @ posterior + 1 / posterior.shape[1]

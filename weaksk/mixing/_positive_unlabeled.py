@@ -63,7 +63,9 @@ class PositiveUnlabeled(MixingModel):
         self.pos_label = pos_label
 
     def read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
-        labels = super().read(y, classes, strict=strict)
+        with warnings.catch_warnings():  # Here "unlabeled" is the right name.
+            warnings.filterwarnings("ignore", ".* usually marks a missing label")
+            labels = super().read(y, classes, strict=strict)
         if len(labels.classes) != 2 or self.pos_label not in labels.classes.tolist():
             raise ValueError(
                 f"PositiveUnlabeled needs y with two values, of which pos_label="
@@ -84,6 +86,11 @@ class PositiveUnlabeled(MixingModel):
                 "The rate cannot be estimated from labels alone. State rate=, or use "
                 "the mixing_ of a fitted estimator."
             )
+        if not _is_positive(labels.classes, self.pos_label).any():
+            raise ValueError(
+                f"The classes are numbered here, so pos_label={self.pos_label!r} names "
+                "none of them. Set pos_label to 0 or 1."
+            )
         rate: Any = 1 if self.rate is None else self.rate
         if not isinstance(rate, Real) or not 0 < float(rate) <= 1:
             raise ValueError(f"rate must be above 0 and at most 1; got {rate!r}.")
@@ -95,12 +102,19 @@ class PositiveUnlabeled(MixingModel):
         what = "the share of labelled rows"
         warn_if_outside(self, what, labelled / total, [0, self.rate_], total)
 
+    def start(self, labels: Labels, weight: Array) -> Self:
+        if labels.shares is None:
+            return self
+        return self.m_step(labels, weight, np.tile(labels.shares, (len(labels), 1)))
+
     def learn(
         self, labels: Labels, weight: Array, proba: Array, *, first: bool
     ) -> Self:
-        model = copy.copy(self)
-        flips = fit_flips(self._transition(0), labels.values, weight, proba)[0]
-        model.rate_ = max(1 - flips, 1e-4)
+        if labels.shares is not None:  # They have settled the rate.
+            return self
+        model, seen = copy.copy(self), labels.values.argmax(axis=1)
+        rates = fit_flips(self._transition(0), seen, weight, proba, np.zeros(2))[0]
+        model.rate_ = float(1 - rates @ _is_positive(self.classes_, self.pos_label))
         return model
 
     def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
@@ -111,7 +125,7 @@ class PositiveUnlabeled(MixingModel):
         return model
 
     def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        if proba is None:
+        if proba is None and labels.shares is None:
             warnings.warn(
                 "The rate cannot be identified: the features do not predict which "
                 "rows are labelled, and all others are taken for negative. State "
