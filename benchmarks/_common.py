@@ -4,6 +4,7 @@ import argparse
 import time
 import tracemalloc
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,24 @@ CANDIDATE_SETS = {
     "BirdSong": "BirdSong.mat",
     "Italian": "italian.mat",
 }
+SPLIT_SETS = ["nba_between", "cs_tags", "fermi", "frost"]
 TABLES = ["optdigits", "pendigits", "usps", "texture", "segment", "letter"]
+
+
+class Split(NamedTuple):
+    """Training rows, whose ``y`` no fit may see, and test rows."""
+
+    X: np.ndarray
+    Z: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+    def judge(self, model, **given) -> np.ndarray:
+        """Fit a model, and return its accuracy and log loss on the test rows."""
+        model.fit(self.X, self.Z, groups=self.groups, **given)
+        return judge(model.predict_proba(self.X_test), self.y_test)
 
 
 def run_parts(description: str, *parts) -> None:
@@ -42,6 +60,26 @@ def load_candidates(data: Path, name: str) -> tuple[np.ndarray, np.ndarray, np.n
     """Return the features, candidates and true classes of a real candidate set."""
     bunch = load_mat(data / "partial" / CANDIDATE_SETS[name])
     return bunch.data, np.asarray(bunch.candidates), bunch.target
+
+
+def load_split(data: Path, name: str) -> Split:
+    """Return a real candidate set that comes with its own test rows."""
+    with np.load(data / "partial" / f"{name}.npz") as file:
+        X, Z, y, test = (file[key] for key in ("X", "Z", "y", "test"))
+        groups = file["groups"][~test] if "groups" in file else None
+    X = X.astype(float)
+    return Split(X[~test], Z[~test].astype(int), y[~test], groups, X[test], y[test])
+
+
+def judge(proba: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the accuracy in per cent, and the log loss with a floor of 0.001."""
+    chance = np.maximum(proba[np.arange(len(y)), y], 1e-3)
+    return np.array([100 * np.mean(proba.argmax(axis=1) == y), -np.log(chance).mean()])
+
+
+def cell(figures) -> str:
+    """Write an accuracy and a log loss."""
+    return "{:.1f} / {:.2f}".format(*figures)
 
 
 def load_tabular(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import inspect
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import weaksk
@@ -118,3 +119,19 @@ def test_the_readme_code_runs_and_learns():
     scope = {}
     exec("".join(re.findall(r"```python\n(.*?)```", readme, flags=re.DOTALL)), scope)
     assert (scope["search"].predict(scope["X"]) == scope["y"]).mean() > 0.9
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def name_of(path):
+        return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(
+            ".__init__"
+        )
+
+    paths = {name_of(path): path for path in (ROOT / "weaksk").rglob("*.py")}
+    graph = {}
+    for module, path in paths.items():
+        parts = (
+            name if ".".join(name) in paths else name[:-1] for name in imports(path)
+        )
+        graph[module] = {".".join(name) for name in parts} & set(paths) - {module}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(paths)

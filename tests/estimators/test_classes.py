@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 
 from tests.common import all_estimators, blobs, name_of
-from weaksk import WeakLinearClassifier, WeakLogisticRegression
+from weaksk import WeakAutoClassifier, WeakLinearClassifier, WeakLogisticRegression
 from weaksk._utils._posterior import compute_posterior
 from weaksk.mixing import Annotators, Independent, NoisyLabels, SoftLabels
 
@@ -144,3 +144,18 @@ def test_shares_that_the_labels_rule_out_warn():
     X, y, _ = skewed(300)
     with pytest.warns(UserWarning, match="contradict class_prior"):
         WeakLogisticRegression(class_prior="uniform").fit(X, y)
+
+
+@EVERY
+def test_weights_of_one_change_nothing(model):
+    X, Z, _ = blobs(100, false=0.5, spread=1.5)
+    ones = clone(model).set_params(class_weight=dict.fromkeys(range(3), 1.0))
+    expected = clone(model).fit(X, Z).predict_proba(X)
+    assert_allclose(ones.fit(X, Z).predict_proba(X), expected, atol=1e-3)
+
+
+def test_members_of_a_blend_with_known_shares_still_read_the_labels():
+    X, Z, y = blobs(100)
+    model = WeakAutoClassifier(class_prior=np.bincount(y), random_state=0).fit(X, Z)
+    for member in model.estimators_:
+        assert not member[-1].disambiguate(member[:-1].transform(X), Z)[Z == 0].any()

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
@@ -18,6 +19,7 @@ from weaksk import (
     WeakAutoClassifier,
     WeakBoostingClassifier,
     WeakKernelRidgeClassifier,
+    WeakLabelSpreading,
     WeakLinearClassifier,
     WeakLogisticRegression,
     WeakMetaClassifier,
@@ -109,6 +111,10 @@ def test_held_out_losses_are_not_flattered_by_a_groups_other_rows():
         (GROUPS[1:], "each of the 180 rows"),
         (np.where(GROUPS == 3, np.nan, GROUPS), "missing in row 18,"),
         ([None, *"a" * 179], "missing in row 0"),
+        (
+            pa.chunked_array([pa.array(["a", None] * 90).dictionary_encode()]),
+            "missing in row 1,",
+        ),
         (pd.Series(GROUPS)[::-1], "different orders"),
     ],
 )
@@ -207,3 +213,52 @@ def test_proportions_recover_the_classifier_that_soft_labels_blur(estimator):
     assert good < 0.03 < 0.2 < blurred
     with pytest.raises(ValueError, match="must sum to 1, but in row 0, 1"):
         estimator(mixing=Proportions()).fit(X, 100 * shares)
+
+
+def test_two_bags_with_equal_shares_each_meet_their_own_counts():
+    shares, groups = np.full((4, 2), 0.5), np.array([0, 0, 1, 1])
+    posterior = np.array([[0.9, 0.1], [0.7, 0.3], [0.3, 0.7], [0.1, 0.9]])
+    found = Proportions().match_totals(shares, np.ones(4), posterior, groups)
+    assert_allclose([found[:2].sum(axis=0), found[2:].sum(axis=0)], 1, atol=0.01)
+    X, _, y = blobs(200, 2, spread=1.5)
+    shares = np.eye(2)[y].reshape(-1, 4, 2).mean(axis=1).repeat(4, axis=0)
+    pooled, apart = (
+        WeakLogisticRegression(mixing=Proportions()).fit(X, shares, groups=each).coef_
+        for each in (None, np.arange(200) // 4)
+    )
+    assert np.abs(pooled - apart).max() > 0.01
+
+
+@pytest.mark.parametrize(("shares", "size"), [([0.92, 0.08], 10), ([0.7, 0.2, 0.1], 8)])
+def test_a_bag_of_all_classes_is_no_missing_label(shares, size):
+    rng, n_classes = np.random.default_rng(0), len(shares)
+    y = rng.choice(n_classes, 1200, p=shares)
+    X = 3 * np.eye(n_classes)[y] + rng.normal(size=(1200, n_classes))
+    Z = (
+        np.eye(n_classes)[y]
+        .reshape(-1, size, n_classes)
+        .max(axis=1)
+        .repeat(size, axis=0)
+    )
+    model = WeakLogisticRegression(mixing=Bags()).fit(
+        X, Z, groups=np.arange(1200) // size
+    )
+    assert np.mean(model.predict(X[y == n_classes - 1]) == n_classes - 1) > 0.8
+
+
+def test_the_order_of_grouped_rows_is_immaterial():
+    X, _, y = blobs(200, spread=1.5)
+    order, groups = np.random.default_rng(0).permutation(200), np.arange(200) // 8
+    first, second = (
+        WeakLabelSpreading().fit(X[rows], y[rows], groups=groups[rows]).predict_proba(X)
+        for rows in (np.arange(200), order)
+    )
+    assert_allclose(first, second, atol=1e-4)
+
+
+def test_classes_that_are_never_trained_on_and_held_out_together():
+    X, _, y = blobs(100, 5, 5, spread=6)
+    assert WeakAutoClassifier(random_state=0).fit(X, y, groups=y).score(X, y) > 0.95
+    first = np.isin(np.arange(100), np.unique(y, return_index=True)[1])
+    model = WeakAutoClassifier(random_state=0).fit(X, np.eye(5)[y] * first[:, None])
+    assert model.score(X, y) > 0.9

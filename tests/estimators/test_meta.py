@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
@@ -117,3 +118,10 @@ def test_folds_may_lack_classes():
 def test_bad_parameters_name_their_cause(parameters, message):
     with pytest.raises(ValueError, match=message):
         meta(**parameters).fit(X, Z)
+
+
+def test_its_own_weights_need_no_routing():
+    model = meta(CalibratedClassifierCV(GaussianNB(), cv=2), max_iter=1)
+    expected = model.fit(X, Z).predict_proba(X)
+    with config_context(enable_metadata_routing=True):
+        assert_allclose(model.fit(X, Z).predict_proba(X), expected)

@@ -102,3 +102,14 @@ def test_a_zero_is_the_same_node_whatever_its_sign():
     first, number = _neighbours.distinct_rows(np.array([[0.0, 1], [2, 1], [-0.0, 1]]))
     assert len(first) == 2
     assert number[0] == number[2]
+
+
+def test_a_cluster_that_no_label_reaches_is_named():
+    X = (
+        np.random.default_rng(0).normal(size=(90, 2))
+        + np.repeat([0, 30, 60], 30)[:, None]
+    )
+    Z = np.zeros((90, 2))
+    Z[0, 0] = Z[30, 1] = 1
+    with pytest.warns(UserWarning, match="No label reaches 30 rows"):
+        WeakLabelSpreading().fit(X, Z)

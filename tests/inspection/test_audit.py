@@ -101,3 +101,11 @@ def test_every_set_of_three_once_meets_the_identity_of_pairs_exactly():
     Z = np.eye(6, dtype=bool)[list(itertools.combinations(range(6), 3))].any(axis=1)
     assert _pair_statistic(Z) == pytest.approx(0)
     assert _pair_statistic(Z[Z[:, 0] == Z[:, 1]]) > 1
+
+
+def test_a_class_that_is_never_named_without_another_calls_for_answers():
+    audit = audit_labels([{"ash", "elm"}, {"elm"}, {"elm", "oak"}, {"oak"}] * 10)
+    assert audit.never_without == [("ash", "elm")]
+    assert "('ash', 'elm')" in repr(audit)
+    assert "checked=" in audit.advice
+    assert "checked=" not in audit_labels(["ash", "elm"] * 10).advice

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from weaksk._fit._folds import with_copies_grouped
 from weaksk._fit._pilot import LogisticPilot, predict
 from weaksk._fit._posterior import EStep, count_ambiguous
 from weaksk._fit._sample import Sample
@@ -16,13 +17,13 @@ from weaksk._utils._em import run_em
 from weaksk.mixing import Hedged, SoftLabels
 from weaksk.mixing._base import MixingModel, support
 from weaksk.mixing._class_prior import read_class_weight
-from weaksk.mixing._explanations import CAUTIOUS_HEDGE, weigh_explanations
+from weaksk.mixing._explanations import CAUTIOUS_HEDGE, unanchored, weigh_explanations
 from weaksk.mixing._patterns import Counts, count_sizes
 
 Model = TypeVar("Model", bound=MixingModel)
 
-# The explanations of the sets are weighed on at most this many rows, and rows x classes.
-# Beyond, ever slighter departures would count as evidence.
+# The explanations of the sets are weighed on at most this many rows, and rows x
+# classes. Beyond, ever slighter departures would count as evidence.
 _MOST_ROWS, _MOST_CELLS = 5000, 2**19
 # Rounds of EM under known class shares. Later ones gain little, and entrench mistakes.
 # What is known of each bag is exact, and goes on helping.
@@ -58,21 +59,18 @@ def explain_sets(
     ``pilot`` makes that fit. It returns the rows' probabilities, and their features as
     numbers. ``bags`` lets those be an explanation too.
     """
-    some, cautious = (
-        rows_to_explain(sample),
-        Hedged(CAUTIOUS_HEDGE).resolve(sample.labels),
-    )
-    if not count_ambiguous(some, cautious):
-        return resolve_on(sample, cautious)
-    proba, features = pilot(some, cautious)
-    posterior = EStep(some, Hedged(0).resolve(some.labels)).posterior(proba)
+    some, plain = rows_to_explain(sample), resolve_on(sample, Hedged(0))
+    if not count_ambiguous(some, plain):
+        return plain
+    # Evidence is counted in distinct rows, so that large weights do not pass for more.
+    copies = with_copies_grouped(replace(some, groups=None)).groups
+    n_distinct = len(some) if copies is None else copies.max() + 1
+    weight = some.weight * n_distinct / some.total_weight
+    hedge = CAUTIOUS_HEDGE * unanchored(some.labels.block(), weight)
+    proba, features = pilot(some, Hedged(hedge).resolve(some.labels))
+    posterior = EStep(some, plain).posterior(proba)
     found = weigh_explanations(
-        some.labels,
-        some.weight,
-        posterior,
-        features,
-        total=sample.total_weight,
-        bags=bags,
+        some.labels, weight, posterior, features, total=sample.total_weight, bags=bags
     )
     return resolve_on(sample, found)
 
@@ -126,7 +124,8 @@ def with_costs(
         floored = np.maximum(mass, weight[weight > 0].min())
         costs = mass.sum() / np.count_nonzero(mass) / floored
     if mixing.has_likelihood:
-        return sample.masked(posterior @ costs), mixing
+        # Written so, equal costs give exactly equal weights.
+        return sample.masked(costs.min() + posterior @ (costs - costs.min())), mixing
     return as_soft_labels(sample, posterior * costs)
 
 

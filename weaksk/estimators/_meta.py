@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._posterior import EStep
@@ -23,6 +23,7 @@ from weaksk._utils._progress import progress
 from weaksk.estimators._balance import apply_balance, settle_balance
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
+from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 
 # A class below this share of a row's likeliest is not worth a copy of the row.
@@ -142,9 +143,12 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     def _pilot_of_sets(
         self, sample: Sample, mixing: MixingModel
     ) -> tuple[Array, Matrix]:
-        """``X`` may be text, so the held-out scores stand in for the features."""
-        proba = self._run_em(sample, mixing, _PILOT_ROUNDS).model
-        return proba, np.log(proba + _LEAST_LIKELY)
+        """Where ``X`` is text or the like, the held-out scores stand in for it."""
+        proba = self._run_em(sample, mixing, self.max_iter).model
+        try:
+            return proba, check_array(sample.X, accept_sparse="csr", dtype=np.float64)
+        except (TypeError, ValueError):
+            return proba, np.log(proba + _LEAST_LIKELY)
 
     def _estimate_mixing(
         self, sample: Sample, mixing: MixingModel
@@ -168,6 +172,8 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         start, losses = normalise(labels.rows), [np.inf]
         if len(weight) == 1 or labels.is_settled:
             return EMResult(start, start, 1)
+        if not isinstance(mixing, Bags):  # EM would take many fits to find the shares.
+            start = _without_features(labels)
         # A pilot's rows are not those that the user's folds refer to.
         n_folds = int(self.cv) if isinstance(self.cv, Integral) else _PILOT_FOLDS
 
@@ -230,6 +236,19 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         if hasattr(inner, "__sklearn_tags__"):
             tags.input_tags = replace(get_tags(inner).input_tags)
         return tags
+
+
+def _without_features(labels: EStep) -> Array:
+    """Return the posteriors under the likeliest class shares."""
+
+    def m_step(posterior: Array) -> Array:
+        shares = labels.weight @ posterior + labels.weight.min()
+        return np.broadcast_to(shares / shares.sum(), posterior.shape)
+
+    start = normalise(labels.rows)
+    return run_em(
+        m_step, labels.posterior, start, labels.weight, max_iter=100, tol=1e-4
+    ).posterior
 
 
 def _check_classifier(estimator: Any) -> None:

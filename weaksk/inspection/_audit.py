@@ -1,7 +1,7 @@
 """What a set of weak labels holds, and which estimator suits it."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,9 @@ class LabelAudit:
         What the sets look like: ``"single"``, ``"uniform"``, ``"coarse"``,
         ``"dictionary"``, ``"bags"`` or ``"uneven"`` (see :doc:`/groups`); empty for
         other labels.
+    never_without : list of tuple
+        Pairs of which the first class is never named without the second. The labels
+        alone cannot say how such rows divide between the two.
     """
 
     n_rows: int
@@ -71,6 +74,7 @@ class LabelAudit:
     pvalue: float
     advice: str
     kind: str = ""
+    never_without: list[tuple[Any, Any]] = field(default_factory=list)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> CooccurrenceDisplay:
         """Draw the co-occurrences; see :meth:`CooccurrenceDisplay.plot`."""
@@ -84,6 +88,7 @@ class LabelAudit:
             f"Never a candidate: {name_some(self.never_candidate) or 'none'}",
             f"Never alone: {name_some(self.never_alone) or 'none'}",
             f"Always together: {name_some(self.inseparable) or 'none'}",
+            f"Never without the second: {name_some(self.never_without) or 'none'}",
             f"Quasi-independence: {self._describe_test()}",
             *([f"Kind of sets: {_KINDS[self.kind]}"] if self.kind in _KINDS else []),
             f"Advice: {self.advice}",
@@ -166,10 +171,13 @@ def audit_labels(
     pairs = names[np.argwhere(np.triu(always_with & always_with.T, 1))]
     pvalue = _test(model, labels, counts.sizes, check_random_state(random_state))
     advice = _choose_estimator(model, labels, counts, pvalue)
-    if len(pairs):
+    # [j, k]: class j is never named without class k, which could have all its rows.
+    hidden = names[np.argwhere(always_with.T & ~np.eye(len(names), dtype=bool))]
+    if len(hidden):
         advice = (
-            "Merge the classes that always appear together, or label rows that tell "
-            f"them apart. {advice}"
+            "The sets cannot tell a class from one that it never appears without. A "
+            "few expert answers on such rows would: pass them to fit as checked=. Or "
+            f"merge the classes. {advice}"
         )
     sizes = pd.Series(counts.sizes[counts.sizes > 0], name="size")
     return LabelAudit(
@@ -183,6 +191,7 @@ def audit_labels(
         pvalue=pvalue,
         advice=advice,
         kind=_kind(model, labels, counts.sizes, groups),
+        never_without=list(map(tuple, hidden.tolist())),
     )
 
 

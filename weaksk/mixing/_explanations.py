@@ -42,8 +42,9 @@ def weigh_explanations(
 
     As far as a set's probability depends on the class, a table of P(set | class) takes
     the place of the plain likelihood. As far as it depends on the features, no table is
-    right, and the fit is hedged instead. Unless false candidates are uniform, it is
-    also hedged for having few rows, and for what the pilot leaves undecided.
+    right, and the fit is hedged instead. Unless false candidates are uniform or
+    every class is seen alone, it is also hedged for having few rows, and for what the
+    pilot leaves undecided.
 
     ``total`` is the weight of all rows, of which these may be a sample. ``bags`` lets
     those be an explanation too.
@@ -55,19 +56,23 @@ def weigh_explanations(
         uneven_sharing(patterns, counts),
         predictable_sets(sets, weight, posterior, X),
     )
-    _, by_class, by_features = normalise(np.r_[_EVEN_ODDS, np.square(evidence)], axis=0)
+    # All weights are rounded, so that a trace of evidence costs no time.
+    _, by_class, by_features = normalise(
+        np.r_[_EVEN_ODDS, np.square(evidence)], axis=0
+    ).round(2)
     uneven = uneven_companions(sets, weight, posterior)
     prior = _PRIOR_ROWS * np.count_nonzero(sets.any(axis=0))
     # 1 if the pilot cannot tell candidates apart, and 0 if it is sure. The fourth power
     # spares the middle, where the labels still identify the classes.
     undecided = weight @ (1 - (posterior**2).sum(axis=1))
     undecided /= weight @ (1 - 1 / sets.sum(axis=1))
+    loose = uneven * unanchored(sets, weight)
     hedges = (
         CAUTIOUS_HEDGE * by_features,
-        uneven * prior / (prior + total),
-        uneven * min(undecided, 1) ** 4,
+        loose * prior / (prior + total),
+        loose * min(undecided, 1) ** 4,
     )
-    model = Hedged(float(1 - np.prod(1 - np.array(hedges))))
+    model = Hedged(round(float(1 - np.prod(1 - np.array(hedges))), 2))
     if bags:
         # Bags combine classes freely, where hierarchies and dictionaries give single or
         # nested sets. The fourth power makes 70% of crossing sets all but conclusive.
@@ -85,6 +90,13 @@ def weigh_explanations(
         given = np.ix_(patterns.sum(axis=1) > 1, np.argsort(labels.order))
         model.set_params(patterns=patterns[given], likelihoods=table[given])
     return model
+
+
+def unanchored(sets: Array, weight: Array) -> float:
+    """Return 1 if each set has a class that is never alone, and near 0 if all often are."""
+    is_several = sets.sum(axis=1) > 1
+    never_alone = (sets / (1 + (weight * ~is_several) @ sets)).max(axis=1)
+    return float(np.average(never_alone, weights=weight * is_several))
 
 
 def uneven_companions(sets: Array, weight: Array, posterior: Array) -> float:
@@ -126,6 +138,7 @@ def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) ->
         is_given = np.isfinite(X)
         mean = weight @ np.where(is_given, X, 0) / (weight @ is_given).clip(1e-300)
         X = np.where(is_given, X - mean, 0)
+        X /= np.abs(X).max(axis=0).clip(1e-300)
         variance = spread @ X**2
     products = ((X.T @ (weight[:, None] * residual)) ** 2).sum(axis=1)
     varies = variance > 1e-20

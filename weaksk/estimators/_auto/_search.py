@@ -198,7 +198,13 @@ def _judge(
     alone = [measure(labels, labels.blend([each]) * each) for each in scores]
     linear = [i for i, member in enumerate(members) if member.family == "linear"]
     linear.remove(min(linear, key=lambda i: alone[i]["log_loss"]))
-    chosen = [i for i in range(len(members)) if i not in linear]
+    # The baseline is only shown where a stated mixing model, or bags, speak against it.
+    is_doubted = hedge_of(labels.mixing) and not getattr(labels.mixing, "bag_weight", 0)
+    chosen = [
+        i
+        for i, member in enumerate(members)
+        if i not in linear and (is_doubted or member.family != "baseline")
+    ]
     weights = np.zeros(len(members))
     bounds = [least * (members[i].family == "likelihood") for i in chosen]
     weights[chosen] = labels.blend([scores[i] for i in chosen], bounds)

@@ -1,0 +1,143 @@
+"""An expert's answers in fit."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from tests.common import all_estimators, blobs, name_of
+from weaksk import WeakKernelSVC, WeakLogisticRegression
+from weaksk.mixing import Annotators, NoisyLabels, Proportions, SoftLabels
+
+X, Z, Y = blobs(300, 4, spread=4)
+# Classes 0 and 1 always appear together, so only answers can tell them apart.
+PAIRED = np.eye(4, dtype=int)[Y] | np.outer(Y < 2, [1, 1, 0, 0])
+
+
+def answers(rows, y=Y):
+    return np.where(np.isin(np.arange(len(y)), rows), y, np.nan)
+
+
+@pytest.mark.parametrize("model", all_estimators(), ids=name_of)
+def test_answers_settle_what_the_sets_leave_open(model):
+    rows = np.flatnonzero(Y < 2)[:30]
+    model = clone(model).fit(X, PAIRED, checked=answers(rows))
+    assert np.mean(model.predict(X) == Y) > 0.92
+    assert_array_equal(model.checked_rows_, rows)
+    assert not model.disambiguate(X, PAIRED)[PAIRED == 0].any()
+
+
+def test_no_answers_change_nothing_and_all_answers_are_true_labels():
+    def fit(y, **given):
+        return WeakLogisticRegression(tol=1e-8).fit(X, y, **given).coef_
+
+    assert_array_equal(fit(Z, checked=[None] * len(X)), fit(Z))
+    assert_allclose(fit(Z, checked=Y), fit(Y), atol=1e-5)
+    assert_allclose(fit(np.roll(Z, 1, axis=0), checked=Y), fit(Y), atol=1e-5)
+
+
+def test_answers_show_that_sets_miss_the_true_class():
+    wrong = np.eye(4, dtype=int)[np.where(Y == 3, 2, Y)]
+    model = WeakLogisticRegression().fit(X, wrong, checked=answers(range(60)))
+    assert np.mean(model.predict(X[Y == 3]) == 3) > 0.9
+
+
+@pytest.mark.parametrize(
+    "mixing", [NoisyLabels(), Annotators(), Annotators(trusted=1)], ids=repr
+)
+def test_answers_on_the_most_doubtful_rows_do_no_harm(mixing):
+    X, _, y = blobs(2000, spread=2)
+    rng = np.random.default_rng(0)
+    noisy = np.where(rng.random(2000) < 0.15, (y + rng.integers(1, 3, 2000)) % 3, y)
+    plain = WeakLogisticRegression().fit(X, noisy)
+    checked = answers(plain.predict_proba(X)[np.arange(2000), noisy].argsort()[:100], y)
+    model = WeakLogisticRegression(mixing=mixing)
+    if getattr(mixing, "trusted", None):
+        model.fit(X, np.c_[noisy, np.nan_to_num(checked, nan=-1)].astype(int))
+    else:
+        model.fit(
+            X,
+            noisy[:, None] if isinstance(mixing, Annotators) else noisy,
+            checked=checked,
+        )
+    assert np.mean(model.predict(X) == y) > plain.score(X, y) - 0.01
+
+
+def test_answers_rate_a_source_whose_mistakes_follow_the_features():
+    X, _, y = blobs(1500, spread=3)
+    votes = pd.DataFrame({"prompt": np.where(X[:, 3] > 0.5, (y + 1) % 3, y)})
+    model = WeakLogisticRegression(mixing=Annotators()).fit(
+        X, votes, checked=answers(range(100), y)
+    )
+    accuracy = model.mixing_.reliability_["accuracy"]["prompt"]
+    assert accuracy == pytest.approx(np.mean(votes["prompt"] == y), abs=0.07)
+    assert np.mean(model.predict(X) == y) > 0.92
+
+
+@pytest.mark.parametrize("mixing", [SoftLabels(), Proportions()], ids=repr)
+def test_real_valued_labels_take_answers(mixing):
+    shares = PAIRED / PAIRED.sum(axis=1, keepdims=True)
+    model = WeakLogisticRegression(mixing=mixing).fit(
+        X, shares, checked=answers(range(60))
+    )
+    assert np.mean(model.predict(X) == Y) > 0.92
+
+
+def test_an_answer_counts_on_a_row_without_a_label():
+    labels = np.eye(4, dtype=int)[Y] * (Y < 3)[:, None]
+    model = WeakKernelSVC().fit(X, labels, checked=answers(np.flatnonzero(Y == 3)[:20]))
+    assert np.mean(model.predict(X[Y == 3]) == 3) > 0.8
+
+
+def test_every_way_to_write_the_column_and_to_hold_the_rows():
+    names, rows = np.array(["ash", "elm", "fir", "oak"]), np.arange(300) < 40
+    labels = pd.DataFrame(PAIRED, columns=names)
+    text = np.where(rows, names[Y], "")
+    expected = WeakLogisticRegression().fit(X, PAIRED, checked=answers(range(40))).coef_
+    for checked in (
+        text,
+        pd.Series(text).replace("", None),
+        [f" {t}" for t in text],
+        pd.DataFrame(text),
+    ):
+        assert_allclose(
+            WeakLogisticRegression().fit(X, labels, checked=checked).coef_, expected
+        )
+    lazy = WeakLogisticRegression().fit(
+        da.from_array(X, (100, -1)), labels, checked=text
+    )
+    assert_allclose(lazy.coef_, expected, atol=0.02)
+
+
+def test_answers_are_routed_and_cut_by_folds():
+    pipeline = make_pipeline(StandardScaler(), WeakLogisticRegression())
+    grid, checked = {"weaklogisticregression__C": [1]}, answers(range(0, 300, 4))
+    search = GridSearchCV(pipeline, grid, cv=KFold(3), error_score="raise")
+    search.fit(X, PAIRED, weaklogisticregression__checked=checked)
+    expected = search.predict_proba(X)
+    with config_context(enable_metadata_routing=True):
+        assert_allclose(
+            search.fit(X, PAIRED, checked=checked).predict_proba(X), expected
+        )
+    assert np.mean(search.predict(X) == Y) > 0.92
+
+
+@pytest.mark.parametrize(
+    ("checked", "message"),
+    [
+        (Y[:100], "each of the 300 rows"),
+        (pd.DataFrame({"row": range(300), "true_class": Y}), "From a sheet"),
+        (pd.Series(Y)[::-1], "another index"),
+        (np.where(Y == 3, 7, Y), "names 7 in row"),
+        (np.where(Y, -1, 0), "write None"),
+    ],
+)
+def test_bad_answers(checked, message):
+    with pytest.raises(ValueError, match=message):
+        WeakLogisticRegression().fit(pd.DataFrame(X), Z, checked=checked)
