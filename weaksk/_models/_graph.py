@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, cg
 
+from weaksk._solvers._precondition import SINGLE_TOL
+from weaksk._solvers._problem import LARGE
 from weaksk._utils import Array, Matrix
-
-_TOL = 1e-5
 
 
 def graph_solver(edges: Matrix, decay: float) -> Callable[[Array], Array]:
@@ -23,13 +23,18 @@ def graph_solver(edges: Matrix, decay: float) -> Callable[[Array], Array]:
     # With neighbours close in memory, a large graph's products stay in the cache.
     order = reverse_cuthill_mckee(walk, symmetric_mode=True)
     walk, back = walk[order][:, order].sorted_indices(), np.argsort(order)
+    # A large graph's products wait on memory, so half the bytes save time.
+    dtype = np.float32 if walk.nnz > LARGE else np.float64
+    walk = walk.astype(dtype, copy=False)
 
     def apply(vector: Array) -> Array:
         return (1 + decay) * vector - (walk @ vector.reshape(len(root), -1)).ravel()
 
     def solve(sources: Array) -> Array:
-        system = LinearOperator((sources.size,) * 2, apply, dtype=np.float64)
-        solution = cg(system, (root * sources)[order].ravel(), rtol=_TOL)[0]
-        return (root * solution.reshape(sources.shape)[back]).clip(0)
+        system = LinearOperator((sources.size,) * 2, apply, dtype=dtype)
+        right = (root * sources)[order].ravel()
+        size = np.abs(right).max() or 1  # Weights of any size then fit in float32.
+        solution = cg(system, (right / size).astype(dtype), rtol=SINGLE_TOL)[0]
+        return (size * root * solution.reshape(sources.shape)[back]).clip(0)
 
     return solve
