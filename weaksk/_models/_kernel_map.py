@@ -17,8 +17,6 @@ from weaksk._utils import Array, Matrix, row_blocks
 
 # Directions with less than this share of the largest diagonal entry are dropped.
 _RANK_TOLERANCE = 1e-13
-# Directions as long as this would have counted against the penalty.
-_NOTICEABLE = 0.01
 # What lies beyond this share of the largest entry is more than float32's rounding.
 _CLEARLY = 1e-4
 # Features are computed in float32 only if the basis magnifies rounding by less.
@@ -78,7 +76,7 @@ def _factorise(K: Array) -> tuple[Array, Array, bool]:
         K, tol=_RANK_TOLERANCE * size, lower=True
     )
     kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
-    if len(rest) and _RANK_TOLERANCE * size > _NOTICEABLE:
+    if len(rest) and _RANK_TOLERANCE * size > 1:  # They outweighed the penalty.
         warnings.warn(
             f"The kernel's values reach {size:.0e}, so that smaller features are lost "
             "to rounding. Scale the features.",

@@ -44,28 +44,25 @@ class Grams:
         gram = self.array[0]
         return Diagonals(np.r_[gram[-1, :-1], gram.diagonal()][:, None])
 
-    def _factors(self, objective: Objective) -> list[Array]:
-        return [_cholesky(gram, objective) for gram in self.array]
-
     def collinearity(self, objective: Objective) -> float:
         """Return by how much, at most, a feature exceeds the part of it that is new."""
-        new = np.array([factor.diagonal() for factor in self._factors(objective)])
-        return float((self.array.diagonal(axis1=1, axis2=2) / new / new).max())
+        new = _cholesky(self.array[0], objective).diagonal()
+        return float((self.array[0].diagonal() / new / new).max())
 
     def whitener(self, objective: Objective) -> Whitener:
         """Whiten this plus the penalty."""
-        factors = self._factors(objective)
+        factors = [_cholesky(gram, objective) for gram in self.array]
         return Whitener(partial(_divide, factors, 0), partial(_divide, factors, 1))
 
     def about(self, own: "Diagonals", objective: Objective) -> Whitener:
-        """Whiten the only matrix, moved to each score's own mean and mass.
+        """Whiten these plain moments, moved to each score's own mean and mass.
 
         What most tells the classes' Hessians apart is where their curvature lies.
         """
-        gram = self.array[0]
-        spread = gram - np.outer(gram[-1], gram[-1] / gram[-1, -1])
+        fit_intercept, gram = objective.problem.fit_intercept, self.array[0]
+        spread = (gram - np.outer(gram[-1], gram[-1] * fit_intercept)) * own.mass.mean()
         spread[-1], spread[:, -1], spread[-1, -1] = 0, 0, 1
-        mean = own.centre()[0]
+        mean = own.centre(fit_intercept)[0]
         scale = np.vstack([np.ones_like(mean), own.mass**-0.5])
         return _centring(mean, scale, Grams(spread[None]).whitener(objective))
 

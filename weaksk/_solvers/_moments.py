@@ -19,7 +19,7 @@ from weaksk._utils import Array, Matrix, dense
 from weaksk.losses._base import Loss, row_dot
 
 # A Gram matrix is measured on this many rows per feature, plus one in this many of a
-# class's rows. With 4, a fit takes 5% more passes; more save none.
+# class's rows. With 4, a fit takes 5% more passes.
 PICKS = 8
 # Sums of fewer multiplications than this take under a millisecond, and use every row.
 _CHEAP = 1e7
@@ -40,7 +40,8 @@ def plain_moments(objective: Objective, full: bool) -> Hessian:
     share = PICKS * max(problem.n_classes / n_features, n_features / n_rows / 2)
     if full and (share > 1 / 2 or n_rows * n_features**2 < 10 * _CHEAP):
         return Grams(objective.sum(_gram_terms)[0][None] / problem.total_weight)
-    moments = objective.sum(_plain_terms)[0] / problem.total_weight
+    (moments,) = objective.sum(lambda block: _diagonals(block.X, block.weight))
+    moments /= problem.total_weight
     gram = np.zeros((1, 1))
     if full:
         gram = objective.sum(lambda block: _gram_terms(_thinned(block, share)[0]))[0]
@@ -56,8 +57,9 @@ def plain_moments(objective: Objective, full: bool) -> Hessian:
 
 def curved_diagonals(objective: Objective, parameters: Array) -> Diagonals:
     """Return the diagonal form of the mean loss's Hessian."""
-    terms = partial(_diagonal_terms, objective.loss, parameters.astype(objective.dtype))
-    return Diagonals(objective.sum(terms)[0] / objective.problem.total_weight)
+    curvature = partial(_curvature, objective.loss, parameters.astype(objective.dtype))
+    (sums,) = objective.sum(lambda block: _diagonals(block.X, curvature(block)))
+    return Diagonals(sums / objective.problem.total_weight)
 
 
 def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams:
@@ -68,9 +70,12 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
     """
     problem = objective.problem
     n_rows, n_features = problem.rows.shape
-    curvature = partial(
-        _curvature_by_score, objective.loss, parameters.astype(objective.dtype), pooled
-    )
+    loss, parameters = objective.loss, parameters.astype(objective.dtype)
+
+    def curvature(block: Block) -> Array:
+        h = _curvature(loss, parameters, block).T
+        return h.mean(axis=0, keepdims=True) if pooled else h
+
     step, share = np.zeros(1 if pooled else problem.n_scores), 1.0
     if problem.size * n_features > _CHEAP:
         seen = min(1, N_SEEN * problem.n_classes / n_rows)
@@ -114,24 +119,15 @@ def _thinned(block: Block, share: float) -> tuple[Block, Array]:
     return Block(block.X[rows], targets, weight, block.start), lots[rows]
 
 
-def _plain_terms(block: Block) -> Terms:
-    ones = np.ones(block.X.shape[0], block.X.dtype)
-    return _diagonals(
-        block.X, (ones if block.weight is None else block.weight)[:, None]
-    )
-
-
-def _diagonal_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
-    return _diagonals(block.X, _weighted_curvature(loss, parameters, block))
-
-
-def _diagonals(X: Matrix, h: Array) -> Terms:
-    with np.errstate(all="ignore"):
-        if sparse.issparse(X):
-            squares = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape)
-        else:
-            squares = X**2
-        return (np.vstack([X.T @ h, squares.T @ h, h.sum(axis=0)]),)
+@np.errstate(all="ignore")
+def _diagonals(X: Matrix, h: Array | None) -> Terms:
+    h = np.ones(X.shape[0], X.dtype) if h is None else h
+    h = h[:, None] if h.ndim == 1 else h
+    if sparse.issparse(X):
+        squares = sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape)
+    else:
+        squares = X**2
+    return (np.vstack([X.T @ h, squares.T @ h, h.sum(axis=0)]),)
 
 
 @np.errstate(all="ignore")
@@ -171,14 +167,7 @@ def _add_grams(total: Any, picks: list[Terms]) -> Any:
     return np.add(grams, total, out=grams)
 
 
-def _curvature_by_score(
-    loss: Loss, parameters: Array, pooled: bool, block: Block
-) -> Array:
-    h = _weighted_curvature(loss, parameters, block).T
-    return h.mean(axis=0, keepdims=True) if pooled else h
-
-
-def _weighted_curvature(loss: Loss, parameters: Array, block: Block) -> Array:
+def _curvature(loss: Loss, parameters: Array, block: Block) -> Array:
     """Return the weighted second derivative of each row's loss in each score."""
     scores = class_scores(linear_scores(block.X, parameters), loss)
     h = loss.curvature(scores, block.targets)

@@ -4,7 +4,6 @@ The batches seen so far are remembered as a quadratic about the current paramete
 and each new batch is minimised together with it. There is no learning rate.
 """
 
-import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +16,6 @@ from weaksk._solvers._objective import Objective
 from weaksk._solvers._precondition import FEW_FEATURES, Metric, centred
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result
-from weaksk._solvers._rows import counted
 from weaksk._utils import Array
 from weaksk.losses._softmax import MarginalLikelihood
 
@@ -89,15 +87,16 @@ def learn_batch(
     problem: Problem, start: Array, memory: Memory, *, tol: float, max_iter: int
 ) -> tuple[Result, Memory]:
     """Update the parameters with one batch of rows."""
-    look = locate(problem)
-    offset = look.offset if memory.hessian is None else memory.offset
+    offset, typical = locate(problem)
+    if memory.hessian is not None:
+        offset = memory.offset
     anchor, weight = moved(start, offset, 1), problem.total_weight
     in_batches = memory.batch_weight + weight
     in_all = memory.fitted_weight + in_batches
     with problem.rows.open(np.float64, offset) as add:
         # Kinks are rounded, since a quadratic cannot remember them.
-        rounded, passes = problem.loss.rounded(1)[0], itertools.count()
-        batch = Objective(problem, rounded, counted(add, passes), np.float64)
+        rounded = problem.loss.rounded(1)[0]
+        batch = Objective(problem, rounded, add, np.float64)
         moments = plain_moments(batch, problem.rows.shape[1] <= FEW_FEATURES)
         check_range(moments)
         informed = (
@@ -114,7 +113,7 @@ def learn_batch(
             held = past + sampled * (memory.fitted_weight / in_batches)
         anchored = _Anchored(**vars(batch), anchor=anchor, hessian=held / weight)
         result = lbfgs(
-            _AnchoredMetric(anchored, moments, look.typical),
+            _AnchoredMetric(anchored, moments, typical),
             anchor,
             tol=tol * np.sqrt(weight / in_all),
             max_iter=max_iter,
@@ -124,5 +123,5 @@ def learn_batch(
     parameters = moved(result.parameters, offset, -1)
     if batch.centred:
         parameters = centred(parameters)
-    result = replace(result, parameters=parameters, n_passes=next(passes))
+    result = replace(result, parameters=parameters)
     return result, Memory(memory.fitted_weight, in_batches, hessian, offset)

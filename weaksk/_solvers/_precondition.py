@@ -53,22 +53,15 @@ class Metric:
 
     def whitener(self, parameters: Array | None) -> Whitener:
         """Whiten that Hessian."""
-        objective, hessian = self.objective, as_hessian(self.hessian(parameters))
-        if parameters is None:
-            return hessian.whitener(objective)
-        is_shared = self._pooled and self._has_curvature
-        if (
-            isinstance(self.moments, Grams)
-            and is_shared
-            and objective.problem.fit_intercept
-        ):
-            own = _damped(
-                curved_diagonals(objective, parameters), self.moments.diagonals()
-            )
-            plain = Grams(hessian.array).about(Diagonals(own), objective)
+        objective, moments = self.objective, self.moments
+        if parameters is None or not self._has_curvature:
+            plain = as_hessian(self.hessian(None)).whitener(objective)
+        elif isinstance(moments, Grams) and self._pooled:
+            own = _damped(curved_diagonals(objective, parameters), moments.diagonals())
+            plain = moments.about(Diagonals(own), objective)
         else:
-            plain = hessian.whitener(objective)
-        if not objective.centred:
+            plain = as_hessian(self.hessian(parameters)).whitener(objective)
+        if parameters is None or not objective.centred:
             return plain
         return Whitener(
             lambda gradient: plain.gradient(centred(gradient)),
@@ -100,8 +93,9 @@ class Metric:
             return np.inf
         if not isinstance(self.moments, Grams):
             return 3
-        n_grams = 1 if self._pooled else problem.n_scores
-        work = n_grams * (problem.rows.shape[1] ** 3 * (PICKS / 4 + 1) + LARGE)
+        work = problem.rows.shape[1] ** 3
+        if not self._pooled:
+            work = problem.n_scores * (work * (PICKS / 4 + 1) + LARGE)
         return 3 + work / max(problem.size, LARGE) / 2
 
     @cached_property

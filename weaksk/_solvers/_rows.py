@@ -4,7 +4,7 @@ import mmap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias, cast
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -160,16 +160,6 @@ def add_up(terms: Iterable[Terms]) -> Terms:
         for total, term in zip(totals, more, strict=True):
             total += term
     return tuple(totals)
-
-
-def counted(add: Summer, passes: Iterator[int]) -> Summer:
-    """Return ``add``, which now advances a counter with each pass over the rows."""
-
-    def add_and_count(*arguments: Any) -> Terms:
-        next(passes)
-        return add(*arguments)
-
-    return cast(Summer, add_and_count)
 
 
 def _is_mapped(array: Any) -> bool:

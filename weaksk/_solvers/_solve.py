@@ -1,8 +1,8 @@
 """From rows and a loss to parameters: choosing precision, coordinates and solver."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from weaksk._solvers._precondition import FEW_FEATURES, SINGLE_TOL, Metric
 from weaksk._solvers._problem import LARGE, Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rounded_hinge import rounded_hinge
-from weaksk._solvers._rows import counted
 from weaksk._solvers._subgradient import subgradient
 from weaksk._utils import Array
 from weaksk.losses._base import Loss
@@ -58,22 +57,28 @@ def solve(
     n_rows, n_features = problem.rows.shape
     if start is None:
         start = np.zeros((n_features + 1, problem.n_scores))
-    seen = locate(problem)
+    offset, typical = locate(problem)
     most = (
         FEW_FEATURES if problem.rows.is_sparse else np.clip(2 * n_rows, *_GRAM_LIMITS)
     )
     single = problem.loss.traits.float32 and problem.size >= LARGE
     single &= solver != "subgradient"  # It would lose its step size in the handover.
-    passes = itertools.count()
-    result = Result(moved(start, seen.offset, 1), np.nan, 0, Status.STALLED)
+    n_passes = 0
+
+    def counted(*arguments: Any) -> Any:
+        nonlocal n_passes
+        n_passes += 1
+        return add(*arguments)
+
+    result = Result(moved(start, offset, 1), np.nan, 0, Status.STALLED)
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         reach, steps = tol, max_iter - result.n_iter
         if dtype is np.float32:
             reach, steps = max(tol, SINGLE_TOL), min(steps, _SINGLE_STEPS)
-        with problem.rows.open(dtype, seen.offset) as add:
-            objective = Objective(problem, problem.loss, counted(add, passes), dtype)
+        with problem.rows.open(dtype, offset) as add:
+            objective = Objective(problem, problem.loss, counted, dtype)
             moments = plain_moments(objective, n_features <= most)
-            metric = Metric(objective, moments, seen.typical)
+            metric = Metric(objective, moments, typical)
             if dtype is np.float32 and not metric.suits_float32():
                 continue
             check_range(moments)
@@ -88,5 +93,5 @@ def solve(
         raise ValueError(
             "The loss is not finite at the start. Check its functions near zero."
         )
-    parameters = moved(result.parameters, seen.offset, -1)
-    return replace(result, parameters=parameters, n_passes=next(passes))
+    parameters = moved(result.parameters, offset, -1)
+    return replace(result, parameters=parameters, n_passes=n_passes)

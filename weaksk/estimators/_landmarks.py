@@ -15,16 +15,14 @@ from weaksk._fit._sample import Sample
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
 from weaksk._solvers._objective import class_scores, linear_scores
-from weaksk._solvers._problem import Problem
+from weaksk._solvers._problem import LARGE, Problem
 from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss, row_dot
 
+# Enough to rank the rows, for a tenth of a usual fit's time.
 _FIRST_LANDMARKS = 128
-# The fits on the way only rank the rows, and can be rough.
-_ROUGH_TOL = 1e-2
-# Features with more numbers than this are held in float32.
-_LARGE = 2**21
+# More than a workstation's memory, so the map is refused before it is tried.
 _MOST_BYTES = 2**37
 
 
@@ -43,7 +41,7 @@ def map_on(kernel: Kernel, sample: Sample, numbers: Array, chosen: Array) -> Ker
 
 def map_sample(kernel_map: KernelMap, sample: Sample) -> Sample:
     """Return the sample with its kernel features."""
-    dtype = np.float32 if len(sample) * len(kernel_map.basis) > _LARGE else np.float64
+    dtype = np.float32 if len(sample) * len(kernel_map.basis) > LARGE else np.float64
     mapped = sample.with_features(lambda X: kernel_map.features(X, dtype))
     return replace(mapped, basis=kernel_map.basis)
 
@@ -68,21 +66,32 @@ def grow_map(
     own = np.concatenate(sample.each(lambda p, n: kernel.diagonal(p.X, n), numbers))
     chosen = np.sort(rng.permutation(len(sample))[:_FIRST_LANDMARKS])
     kernel_map, parameters = map_on(kernel, sample, numbers, chosen), None
+    n_classes, weight = len(sample.labels.classes), sample.total_weight
+    enough, value = 2 * np.sqrt(tol), 1.0
+
+    def gains(mapped: Sample, parameters: Array) -> tuple[Array, float]:
+        in_part = partial(_landmark_gains, encode, loss, C, parameters)
+        importance, gain = np.hstack(mapped.each(in_part, own))
+        importance[chosen] = 0
+        return importance, gain.sum() * importance.any() / (C * weight * value)
+
     while True:
         mapped = map_sample(kernel_map, sample)
         if len(chosen) >= most:
-            return kernel_map, replace(mapped, start=parameters)
-        rows, n_classes = mapped.rows(encode), len(sample.labels.classes)
-        problem = Problem(rows, loss, n_classes, mapped.total_weight, C, fit_intercept)
-        result = solve(problem, start=parameters, tol=_ROUGH_TOL)
-        parameters = result.parameters
-        gains = partial(_landmark_gains, encode, loss, C, parameters)
-        importance, gain = np.hstack(mapped.each(gains, own))
-        share = gain.sum() * problem.penalty / max(result.value, 1e-300)
-        importance[chosen] = 0
-        if share < 2 * np.sqrt(tol) or not importance.any():
-            return kernel_map, replace(mapped, start=parameters)
-        del mapped, rows, problem
+            break
+        # The last map's fit foretells this one's gains well, which may spare a solve.
+        if parameters is not None and gains(mapped, parameters)[1] < enough:
+            break
+        problem = Problem(
+            mapped.rows(encode), loss, n_classes, weight, C, fit_intercept
+        )
+        # A fit on the way only ranks the rows, so it may miss a share of the loss.
+        result = solve(problem, start=parameters, tol=enough * np.sqrt(min(value, 1)))
+        parameters, value = result.parameters, max(result.value, 1e-300)
+        importance, share = gains(mapped, parameters)
+        if share < enough:
+            break
+        del mapped, problem
         # The more there is to gain, the larger the step; a short last one is skipped.
         size = len(chosen) * (2 + 3 * min(share, 1))
         size = most if 1.3 * size > most else int(size)
@@ -95,6 +104,7 @@ def grow_map(
         old, kernel_map = kernel_map, map_on(kernel, sample, numbers, chosen)
         values = old.features(kernel_map.rows) @ parameters[:-1]
         parameters = np.vstack([kernel_map.basis.T @ values, parameters[-1]])
+    return kernel_map, replace(mapped, start=parameters)
 
 
 def _landmark_gains(
