@@ -19,6 +19,7 @@ from weaksk._solvers._moments import curved_grams
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import Block, LocalRows, add_up
+from weaksk._solvers._solve import solve
 from weaksk.losses import Loss
 from weaksk.losses._softmax import Log
 
@@ -157,6 +158,16 @@ def test_many_classes_that_share_a_hessian_reach_the_optimum(fit_intercept):
     model = WeakLogisticRegression(**settings).fit(X, y)
     assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=0.01)
     assert model.n_iter_ < 30
+
+
+def test_a_warm_start_recovers_a_class_that_it_had_ruled_out():
+    problem = Problem(LocalRows(X, ONE_HOT.__getitem__, None, 5), Log(), 5, len(X), 1)
+    cold = solve(problem)
+    start = cold.parameters.copy()
+    start[-1] -= 15 * (np.eye(5)[0] - 0.2)
+    warm = solve(problem, start=start)
+    assert warm.value == pytest.approx(cold.value, abs=1e-5)
+    assert warm.n_passes < 3 * cold.n_passes
 
 
 def test_the_diagonal_hessian_is_exact_for_one_feature():

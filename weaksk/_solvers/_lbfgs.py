@@ -39,12 +39,12 @@ def lbfgs(
     """
     point = _Point(start, *metric.objective(start))
     progress = _Progress(metric, tol, max_iter, on_step, floor_below(point.value))
-    whitener = metric.whitener(start if start.any() else None)
+    whitener = metric.whitener(start if start.any() else None, point.gradient[-1])
     status = None if np.isfinite(point.value) else Status.STALLED
     while status is None:
         point, status = _Run(progress, whitener, point).descend()
         if status is None:
-            whitener = metric.whitener(point.parameters)
+            whitener = metric.whitener(point.parameters, point.gradient[-1])
     return Result(point.parameters, point.value, progress.n_iter, status)
 
 

@@ -75,10 +75,10 @@ class _Anchored(Objective):
 class _AnchoredMetric(Metric):
     objective: _Anchored
 
-    def hessian(self, parameters: Array | None) -> Array:
+    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Array:
         return super().hessian(parameters) + self.objective.hessian
 
-    def whitener(self, parameters: Array | None) -> Whitener:
+    def whitener(self, parameters: Array | None, slope: Array) -> Whitener:
         """A batch is too small to tell where each class's curvature lies."""
         return as_hessian(self.hessian(parameters)).whitener(self.objective)
 

@@ -38,7 +38,7 @@ class Metric:
     typical: Array | float
     """The usual size of each feature."""
 
-    def hessian(self, parameters: Array | None) -> Array:
+    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Array:
         """Measure the Hessian at the parameters; guess it without them or a formula."""
         objective = self.objective
         if parameters is None or not self._has_curvature:
@@ -48,19 +48,21 @@ class Metric:
             return guess * self.moments.array
         if isinstance(self.moments, Grams):
             grams = curved_grams(objective, parameters, self._pooled)
-            return _damped(grams, self.moments)
-        return _damped(curved_diagonals(objective, parameters), self.moments)
+            return _damped(grams, self.moments, slope)
+        return _damped(curved_diagonals(objective, parameters), self.moments, slope)
 
-    def whitener(self, parameters: Array | None) -> Whitener:
-        """Whiten that Hessian."""
+    def whitener(self, parameters: Array | None, slope: Array) -> Whitener:
+        """Whiten that Hessian, given the objective's slope in the intercepts."""
         objective, moments = self.objective, self.moments
         if parameters is None or not self._has_curvature:
             plain = as_hessian(self.hessian(None)).whitener(objective)
         elif isinstance(moments, Grams) and self._pooled:
-            own = _damped(curved_diagonals(objective, parameters), moments.diagonals())
+            own = _damped(
+                curved_diagonals(objective, parameters), moments.diagonals(), slope
+            )
             plain = moments.about(Diagonals(own), objective)
         else:
-            plain = as_hessian(self.hessian(parameters)).whitener(objective)
+            plain = as_hessian(self.hessian(parameters, slope)).whitener(objective)
         if parameters is None or not objective.centred:
             return plain
         return Whitener(
@@ -111,10 +113,15 @@ class Metric:
         return problem.n_scores * n_features**2 > allowed
 
 
-def _damped(measured: Hessian, plain: Hessian) -> Array:
-    """Add some of the plain moments, in place."""
+def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Array:
+    """Add some of the plain moments, in place.
+
+    A class that a warm start has ruled out has a slope and no curvature. Its Newton
+    step would be endless, and is held to one unit of score.
+    """
     array, mass = measured.array, measured.mass
     damping = _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
+    damping += np.resize(np.abs(slope), mass.shape)
     array += damping * plain.array.astype(array.dtype)
     return array
 
