@@ -58,16 +58,21 @@ def fit_votes(family, X, votes, y_test, **options):
 
 
 def report(title, data, kind, make_models):
-    accuracy, f1 = [], []
+    accuracy, f1, loss = [], [], []
     for name, X, votes, y, X_test, y_test in load_votes(data, kind):
         accuracy.append({"set": name})
         f1.append({"set": name})
+        loss.append({"set": name})
         for method, model in make_models(X, votes, y, y_test):
             predicted = model.predict(X_test)
             accuracy[-1][method] = 100 * np.mean(predicted == y_test)
             f1[-1][method] = 100 * f1_score(y_test, predicted, average="macro")
+            proba = np.full((len(y_test), max(y.max(), y_test.max()) + 1), 1e-3)
+            proba[:, model.classes_] = model.predict_proba(X_test).clip(1e-3)
+            loss[-1][method] = -np.log(proba[range(len(y_test)), y_test]).mean()
     show(f"{title}: accuracy", accuracy, 1, mean=True)
-    if kind == "rules":
+    show(f"{title}: log loss", loss, mean=True)
+    if kind != "crowd":
         show(f"{title}: macro F1", f1, 1, mean=True)
 
 
@@ -84,6 +89,7 @@ def workers(data):
         yield from ours(X, votes, y_test)
 
     report("Crowds", data, "crowd", models)
+    report("Language models", data, "llm", models)
 
 
 def rules(data):
@@ -122,6 +128,7 @@ def automatic(data):
         yield "auto", model
 
     report("Crowds", data, "crowd", models)
+    report("Language models", data, "llm", models)
     report("Rules", data, "rules", models)
 
 
@@ -145,6 +152,22 @@ def votes_alone(data):
     show("Votes alone: accuracy", rows, 2, mean=True)
 
 
+def confidence(data):
+    """Simulate three sources that know how likely each of their votes is right."""
+    rng, rows = np.random.RandomState(0), []
+    for n_classes in 2, 3, 5:
+        y, shape = rng.randint(n_classes, size=5000), (5000, 3)
+        sure = rng.uniform(1 / n_classes, 1, shape)
+        slips = (rng.rand(*shape) > sure) * rng.randint(1, n_classes, shape)
+        votes = (y[:, None] + slips) % n_classes
+        kinds = {"none": None, "informative": sure, "random": rng.rand(*shape)}
+        rows.append({"classes": n_classes})
+        for kind, scores in kinds.items():
+            labels = aggregate_votes(votes, confidence=scores).idxmax(axis=1)
+            rows[-1][kind] = 100 * np.mean(labels == y)
+    show("Votes with confidence scores: accuracy", rows, 1)
+
+
 def million(data):
     rng, rows = np.random.RandomState(0), []
     for n_workers in 100, 2000:
@@ -164,4 +187,5 @@ def million(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, workers, rules, label_model, automatic, votes_alone, million)
+    parts = workers, rules, label_model, automatic, votes_alone, confidence, million
+    run_parts(__doc__, *parts)

@@ -83,6 +83,21 @@ def simulated(data):
     show(f"30% of the labels changed, {N_SEEDS} splits: accuracy", rows, 1)
 
 
+def regional(data):
+    """Simulate a rare label that goes to some rows in one half of a common class."""
+    rng, rows = np.random.RandomState(0), []
+    y = rng.choice(4, 8000, p=[0.5, 0.25, 0.22, 0.03])
+    X = rng.randn(len(y), 10) + 3 * np.eye(4, 10)[y]
+    region = (y == 0) & (X[:, 4] > 0)
+    X[region, 3:5] += [1.5, 3]
+    for rate in 0.2, 0.3, 0.4, 0.5, 0.6:
+        noisy = np.where(region & (rng.rand(len(y)) < rate), 3, y)[:4000]
+        ours = WeakLogisticRegression(mixing=NoisyLabels(), C=0.1)
+        fits = {"noise ignored": (plain(0.1), noisy), "logistic": (ours, noisy)}
+        rows.append({"rate": rate} | accuracies(fits, X[:4000], X[4000:], y[4000:]))
+    show("Noise that follows the features, C=0.1: accuracy", rows, 1)
+
+
 def one_sided(X, y, seed):
     X, X_test, y, y_test = split(X, (y < 3).astype(int), seed)
     seen = y * (np.random.RandomState(seed).rand(len(y)) < RATE)
@@ -110,4 +125,4 @@ def positives(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, real, simulated, positives)
+    run_parts(__doc__, real, simulated, regional, positives)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from tests.common import blobs
 from weaksk import WeakKernelLogisticRegression, WeakLogisticRegression
-from weaksk.mixing import NoisyLabels
+from weaksk.mixing import Annotators, NoisyLabels
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -80,7 +80,11 @@ def test_a_rare_label_on_rows_of_a_common_class_does_not_swallow_it(distance, ra
     X[region, 3:] += [distance / 2, distance]
     seen = np.where(region & (rng.random(4000) < rate), 3, y)
     ignored = LogisticRegression(C=0.1).fit(X, seen)
-    assert learn(X, seen, C=0.1).score(X, y) > ignored.score(X, y) - 0.015
+    one_source = WeakLogisticRegression(mixing=Annotators(), C=0.1).fit(
+        X, seen[:, None]
+    )
+    for model in learn(X, seen, C=0.1), one_source:
+        assert np.mean(model.predict(X) == y) > ignored.score(X, y) - 0.015
 
 
 def test_stated_shares_settle_noise_that_the_features_leave_open():

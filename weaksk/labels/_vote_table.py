@@ -140,8 +140,7 @@ def gather_votes(
         kept = [j for j in range(table.shape[1]) if j != where.get("item")]
         labellers = _wide_labellers(table.columns[kept])
         lines, columns, values = filled_cells(table.iloc[:, kept])
-        if len(values) == table.size:
-            warn_if_long(table)
+        warn_if_long(columns, values, len(table))
     else:
         who, labellers = _long_labellers(table.iloc[:, where["annotator"]])
         lines, _, values = filled_cells(table.iloc[:, [where["label"]]])

@@ -158,8 +158,8 @@ def _read_cells(y: Any, classes: Any, is_new: bool) -> Cells:
     rows, columns, values = filled_cells(table, None if is_class else NO_VOTE)
     if len(values) == table.size and is_new:
         _check_not_counts(table, classes)
-        warn_if_long(table)
         _warn_if_zero_abstains(values, table.shape[1])
+    warn_if_long(columns, values, len(table))
     values, scores = _split_scores(values)
     return Cells(rows, columns, values, table.index, table.columns, scores)
 
@@ -211,14 +211,17 @@ def _check_not_counts(table: pd.DataFrame, classes: Any) -> None:
         )
 
 
-def warn_if_long(table: pd.DataFrame) -> None:
+def warn_if_long(columns: Array, values: Array, n_rows: int) -> None:
     """Labellers often repeat a pair of answers; an item and a labeller never do."""
-    n_values = table.astype(str).nunique().to_numpy()
-    item = n_values.argmax()
-    if table.shape[1] < 3 or len(table) < max(2 * n_values[item], _ENOUGH_ROWS):
+    is_full = (np.bincount(columns) == n_rows)[columns]
+    if n_rows < _ENOUGH_ROWS or not is_full.any() or columns.max() < 2:
         return
-    for who in np.flatnonzero(n_values * n_values[item] >= len(table)):
-        if not table.iloc[:, [item, who]].astype(str).duplicated().any():
+    codes = pd.factorize(values[is_full])[0].reshape(-1, n_rows)
+    items = max(codes, key=lambda column: len(pd.unique(column)))
+    if 2 * len(pd.unique(items)) > n_rows:
+        return
+    for who in codes:
+        if pd.Index(items * len(values) + who).is_unique:
             warnings.warn(
                 "This is read as a column per labeller, but looks like a long table "
                 "with one vote a line. If so, name its columns for vote_table or "

@@ -22,13 +22,15 @@ from weaksk.labels._votes import Votes, read_votes
 from weaksk.mixing import _confidence, _crowd, _dependence
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._hedge import HEDGE, converge, labelled_posterior
+from weaksk.mixing._noisy import NoisyLabels
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._virtual import Encoding
 
 # A labeller is shown to move with another who repeats this share of their votes.
 _NOTABLE = 0.25
-# How often EM and the search for labellers who err together take turns, at most.
-_DEPENDENCE_ROUNDS = 3
+# How often EM and the search for labellers who err together take turns, at most. Three
+# language models gain half a point from the fourth turn; two more change little.
+_DEPENDENCE_ROUNDS = 4
 # The weight that a rule keeps in the classifier that rates it. Others seldom fire where
 # it does: on six real sets, accuracies are off by 0.20 at 0, 0.15 at 0.3 and 0.14 at 1.
 _OWN_VOICE = 0.3
@@ -322,6 +324,15 @@ class Annotators(MixingModel):
         else:
             posteriors = converge(m_step, e_step, posteriors, weight)[1]
         m_step(posteriors, HEDGE * first)  # The last count is unhedged.
+        source = np.unique(votes.who)
+        is_alone = self.kinds_[source].tolist() == ["worker"] and n_teachers == 1
+        if is_alone and votes.says.sum() == len(votes.who):
+            # One source has no majority to keep to: its votes are noisy labels.
+            noise = NoisyLabels().start(labels, np.array([self._total_weight]))
+            named = replace(labels, values=self.agreement(votes), labellers=None)
+            noise = noise.learn(named, weight, proba, first=first)
+            model.confusion_[source] = noise.transition_
+            posteriors = e_step(model)
         model.accuracy_ = model._accuracy(votes, by_answer(posteriors))
         posterior = np.mean(np.hsplit(posteriors, n_teachers), axis=0)
         return model._pool(labels, weight, posterior)

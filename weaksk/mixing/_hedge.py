@@ -14,7 +14,7 @@ Model = TypeVar("Model")
 # The weight that the plain reading (no noise, or the majority) keeps in each M step.
 # It is a share of the rows and not a number of them, since real mistakes follow the
 # features: more rows would only make EM surer of a model that is wrong. From 0.05 to
-# 0.3 the real crowds score about the same, and at 0 one of them loses 1.5 points.
+# 0.3 the real crowds score about the same, and at 0 two of them lose 1.3 points.
 HEDGE = 0.1
 # Twice the steps and a tenth of the tolerance move no real set by more than 0.6.
 _MAX_STEPS, _TOL = 15, 1e-3
