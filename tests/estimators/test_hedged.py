@@ -67,18 +67,15 @@ def test_its_two_ends_are_the_baseline_and_the_plain_likelihood():
 @pytest.mark.parametrize("model", all_estimators(), ids=name_of)
 def test_a_class_that_is_never_alone_keeps_its_rows(model):
     (X, Z, _), (X_test, _, y_test) = dictionary(400, 0), dictionary(1000, 1)
-    if name_of(model) == "WeakBoostingClassifier":
-        model = clone(model).set_params(max_iter=100)
-    theirs, plain, ours = (
-        log_loss(y_test, each.predict_proba(X_test))
-        for each in (
-            baseline(X, Z),
-            WeakLogisticRegression(mixing=Hedged(0)).fit(X, Z),
-            clone(model).fit(X, Z),
+    even, ours = (
+        log_loss(
+            y_test, clone(model).set_params(mixing=each).fit(X, Z).predict_proba(X_test)
         )
+        for each in (Hedged(1), None)
     )
-    assert plain > 2 * theirs
-    assert ours < 1.3 * theirs
+    plain = WeakLogisticRegression(mixing=Hedged(0)).fit(X, Z).predict_proba(X_test)
+    assert log_loss(y_test, plain) > 1.5 * even
+    assert ours < 1.3 * even
 
 
 @pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])

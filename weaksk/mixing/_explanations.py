@@ -72,15 +72,16 @@ def weigh_explanations(
         loose * prior / (prior + total),
         loose * min(undecided, 1) ** 4,
     )
-    model = Hedged(round(float(1 - np.prod(1 - np.array(hedges))), 2))
+    bag_weight = 0.0
     if bags:
         # Bags combine classes freely, where hierarchies and dictionaries give single or
         # nested sets. The fourth power makes 70% of crossing sets all but conclusive.
         free = weight_crossing(sets, weight) / weight.sum()
-        share = normalise(np.array([free, 1 - free]) ** 4, axis=0)[0]
-        model.set_params(
-            bag_weight=round(float(share * uneven * (1 - by_features**2)), 1)
-        )
+        share = free**4 / (free**4 + (1 - free) ** 4)
+        bag_weight = round(float(share * uneven * (1 - by_features**2)), 1)
+    # Bags favour rare classes themselves, and lose two points to a hedge besides.
+    hedge = (1 - bag_weight) * (1 - np.prod(1 - np.array(hedges)))
+    model = Hedged(round(float(hedge), 2), bag_weight=bag_weight)
     if by_class:
         # Each set gets one more row, shared as the plain likelihood would have it.
         totals = counts.sum(axis=0) + 1e-9
@@ -93,7 +94,7 @@ def weigh_explanations(
 
 
 def unanchored(sets: Array, weight: Array) -> float:
-    """Return 1 if each set has a class that is never alone, and near 0 if all often are."""
+    """Return 1 if each set has a class that is never alone; near 0 if none has."""
     is_several = sets.sum(axis=1) > 1
     never_alone = (sets / (1 + (weight * ~is_several) @ sets)).max(axis=1)
     return float(np.average(never_alone, weights=weight * is_several))
