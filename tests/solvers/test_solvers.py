@@ -111,8 +111,7 @@ def test_posterior_labels_resolve_sets_that_mislead_the_mean(estimator):
         for labels in ("auto", "posterior")
     )
     likelihood = WeakLogisticRegression().fit(X[:600], Z[:600]).score(X[600:], y[600:])
-    assert posterior > likelihood - 0.03
-    assert posterior > plain + 0.02 or plain > likelihood - 0.03
+    assert min(plain, posterior) > likelihood - 0.03
 
 
 def test_posterior_labels_are_ordinary_ones_where_those_are_sure():

@@ -20,8 +20,9 @@ from weaksk._utils import Array
 # The least and the most pairs that L-BFGS remembers; 20 save no pass. With very many
 # parameters SciPy's work on them rivals a pass, and fewer pairs are faster.
 _MEMORY = 3, 10
-# The gradient's plain length must be within this many times the tolerance, too.
-_DOUBT = 100
+# The gradient's plain length must be within this many times the tolerance, too. That
+# costs ordinary fits no pass; at 100, one outlier can leave a coefficient 7% off.
+_DOUBT = 30
 
 
 def lbfgs(

@@ -95,7 +95,7 @@ class Metric:
             return np.inf
         if not isinstance(self.moments, Grams):
             return 3
-        work = problem.rows.shape[1] ** 3
+        work: float = problem.rows.shape[1] ** 3
         if not self._pooled:
             work = problem.n_scores * (work * (PICKS / 4 + 1) + LARGE)
         return 3 + work / max(problem.size, LARGE) / 2

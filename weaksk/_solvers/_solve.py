@@ -65,10 +65,10 @@ def solve(
     single &= solver != "subgradient"  # It would lose its step size in the handover.
     n_passes = 0
 
-    def counted(*arguments: Any) -> Any:
+    def counted(*arguments: Any, **options: Any) -> Any:
         nonlocal n_passes
         n_passes += 1
-        return add(*arguments)
+        return add(*arguments, **options)
 
     result = Result(moved(start, offset, 1), np.nan, 0, Status.STALLED)
     for dtype in (np.float32, np.float64) if single else (np.float64,):

@@ -151,7 +151,7 @@ def scale_gamma(kernel: Any, sample: Sample) -> float:
     return float(1 / (sample.X.shape[1] * spread)) if spread > 1e-300 else 1.0
 
 
-def _moments(part: Sample) -> tuple[float, Array, Array]:
+def _moments(part: Sample) -> tuple[Any, ...]:
     """Return a part's weight, and the mean and variance of each of its columns."""
     X, total = part.X, part.total_weight
     share = part.weight / total if total else np.full(len(part), 1 / len(part))
