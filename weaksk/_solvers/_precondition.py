@@ -121,7 +121,7 @@ def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Array:
     """
     array, mass = measured.array, measured.mass
     damping = _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
-    damping += np.resize(np.abs(slope), mass.shape)
+    damping += np.maximum(np.resize(np.abs(slope), mass.shape) - mass, 0)
     array += damping * plain.array.astype(array.dtype)
     return array
 
