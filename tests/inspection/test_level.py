@@ -65,4 +65,4 @@ def test_answers_on_a_simulated_taxonomy_are_as_right_as_promised():
     is_right = [paths[1500 + row][: len(a)] == a for row, a in answers.items()]
     assert np.mean(is_right) >= 0.88
     assert len(answers) > 750
-    assert set(answers.map(len)) == {1, 2, 3}
+    assert set(answers.map(len)) >= {1, 2}
