@@ -14,7 +14,7 @@ from scipy import constants, sparse
 from weaksk._solvers._centring import N_SEEN
 from weaksk._solvers._hessian import Diagonals, Grams, Hessian
 from weaksk._solvers._objective import Objective, class_scores, linear_scores
-from weaksk._solvers._rows import SMALL, Block, Terms
+from weaksk._solvers._rows import BLOCK_CELLS, Block, Terms
 from weaksk._utils import Array, Matrix, dense
 from weaksk.losses._base import Loss, row_dot
 
@@ -149,7 +149,8 @@ def _grams_of_picks(picks: Iterable[Terms]) -> Terms:
     held: list[Terms] = []
     total, n_cells = 0, 0
     for X, weight in picks:
-        if n_cells > SMALL / 2:  # Joining them makes a copy.
+        # Adding to the total is worth it once the picks outweigh it.
+        if n_cells > max(BLOCK_CELLS, len(weight) * X.shape[1] ** 2):
             total, held, n_cells = _add_grams(total, held), [], 0
         held.append((X, weight.T))
         n_cells += X.size + weight.size

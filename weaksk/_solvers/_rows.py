@@ -115,6 +115,12 @@ class LocalRows:
             and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < SMALL)
         )
 
+        # Nor are many targets copied if they are slices of an array that is kept.
+        keep_targets = self.keep_targets and (
+            self.shape[0] * self.n_classes < SMALL
+            or not np.may_share_memory(self.targets(slice(1)), self.targets(slice(1)))
+        )
+
         def features(rows: slice) -> Matrix:
             if offset is None:
                 return self.X[rows].astype(dtype, copy=False)
@@ -126,7 +132,7 @@ class LocalRows:
 
         def prepare(rows: slice) -> Callable[[], Block]:
             X = features(rows) if keep_X else None
-            T = targets(rows) if self.keep_targets else None
+            T = targets(rows) if keep_targets else None
             weight = None if self.weight is None else self.weight[rows].astype(dtype)
             return lambda: Block(
                 features(rows) if X is None else X,

@@ -67,7 +67,8 @@ def grow_map(
     chosen = np.sort(rng.permutation(len(sample))[:_FIRST_LANDMARKS])
     kernel_map, parameters = map_on(kernel, sample, numbers, chosen), None
     n_classes, weight = len(sample.labels.classes), sample.total_weight
-    enough, value = 2 * np.sqrt(tol), 1.0
+    enough = 2 * np.sqrt(tol)
+    value = enough  # Until the objective is known, it is taken to be small.
 
     def gains(mapped: Sample, parameters: Array) -> tuple[Array, float]:
         in_part = partial(_landmark_gains, encode, loss, C, parameters)
