@@ -29,7 +29,7 @@ from weaksk.metrics import checked_accuracy, compare_checked, weak_confusion_mat
 from weaksk.mixing import Annotators, Independent, NoisyLabels
 from weaksk.model_selection import cross_val_predict, get_scorer
 
-N_CHECKS, N_DRAWS, MOST_ROWS = 100, 300, 5000
+N_CHECKS, MOST_ROWS = 100, 5000
 RULES, CROWDS = ("imdb", "trec", "youtube"), ("music", "mideast", "polarity")
 SCALED = make_pipeline(StandardScaler(), WeakLogisticRegression())
 
@@ -94,7 +94,7 @@ def answered(labels, y, proba, seed, **options):
     return checks.assign(true_class=y[checks["row"]])
 
 
-def draws(labels, y, proba, mixing, n_draws=N_DRAWS):
+def draws(labels, y, proba, mixing, n_draws=100):
     """Compare with Wilson's interval from as many random rows."""
     is_right, found = proba.argmax(axis=1) == y, []
     options = {"mixing": mixing, "classes": range(proba.shape[1])}
@@ -144,7 +144,7 @@ def recalls(data):
     show("The mean error of a class's recall, in points", rows, 1)
 
 
-def paired_draws(labels, y, probas, mixing, *, planned, n_draws=N_DRAWS):
+def paired_draws(labels, y, probas, mixing, *, planned, n_draws=300):
     """Return how often the interval of the difference covers, and its mean width."""
     first, second = (np.mean(each.argmax(axis=1) == y) for each in probas.values())
     options, found = {"mixing": mixing, "classes": range(probas["a"].shape[1])}, []
