@@ -10,7 +10,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from weaksk import aggregate_votes, vote_table
+from weaksk import WeakLogisticRegression, aggregate_votes, vote_table
+from weaksk.inspection import review_sources
 from weaksk.mixing import Annotators
 
 rng = np.random.default_rng(0)
@@ -31,7 +32,7 @@ sources = pd.DataFrame(
         **dict.fromkeys(["prompt 1", "prompt 2", "prompt 3"], labeller(0.6)),
     }
 )
-votes = vote_table(sources, groups={"bird": ["owl", "wren"]})
+votes = vote_table(sources, parents={"bird": ["owl", "wren"]})
 posterior = aggregate_votes(votes, mixing=Annotators(trusted="expert"))
 
 # %%
@@ -46,3 +47,17 @@ _, ax = plt.subplots(figsize=(7, 2.2), layout="constrained")
 ax.bar_label(ax.barh(list(labels), right), fmt="%.1f", padding=3)
 ax.set(xlabel="labels that are right (%)", xlim=(0, 105))
 plt.show()
+
+# %%
+# With features, a table says what each source is worth. No prompt would be missed.
+X = 1.5 * np.eye(3)[y] + rng.normal(size=(len(y), 3))
+model = WeakLogisticRegression(mixing=Annotators(trusted="expert")).fit(X, votes)
+print(review_sources(model, X, votes).round(2))
+
+# %%
+# Sources that say how sure they are can settle their own disagreements.
+sure = pd.DataFrame(rng.uniform(0.4, 1, (len(y), 3)), columns=["a", "b", "c"])
+prompts = sure.apply(labeller)
+for name, scores in ("without scores", None), ("with scores", sure):
+    merged = aggregate_votes(vote_table(prompts, confidence=scores)).idxmax(axis=1)
+    print(f"{name}: {np.mean(merged == names[y]):.1%} right")

@@ -45,7 +45,7 @@ def test_confusion_matrices_are_recovered(share, spread):
     truth = np.array([0.95, 0.8, 0.7, 0.55, 0.3])
     mixing = learn(X, crowd(y, truth, share)).mixing_
     expected = [a * np.eye(3) + (1 - a) * np.roll(np.eye(3), 1, 0) for a in truth]
-    assert_allclose(mixing.confusion_, expected, atol=0.08)
+    assert_allclose(mixing.confusion_, expected, atol=0.06)
     assert_allclose(mixing.reliability_["accuracy"], truth, atol=0.03)
     assert set(mixing.kinds_) == {"worker"}
 
@@ -267,3 +267,9 @@ def test_answers_on_the_doubtful_rows_do_not_discredit_the_crowd():
     labels = aggregate_votes(votes, mixing=Annotators(4)).idxmax(axis=1)
     assert (labels == y)[is_tied].all()
     assert np.mean(labels == y) > 0.96
+
+
+def test_three_votes_show_a_pattern_of_mistakes_that_the_majority_misses():
+    y = np.arange(3000) % 3
+    labels = aggregate_votes(crowd(y, [0.7] * 3, 1)).idxmax(axis=1)
+    assert np.mean(labels == y) > 0.95  # Only where all three err is it wrong: 0.973.

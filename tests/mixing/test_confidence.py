@@ -55,6 +55,7 @@ def test_long_tables_and_saved_tables_give_the_same():
     roles = {"annotator": "variable", "label": "value", "confidence": "sure"}
     table = vote_table(long, **roles)
     saved = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+    assert (vote_table(saved) == table.to_numpy()).all(axis=None)
     for proba in aggregate_votes(long, **roles), aggregate_votes(saved):
         assert_allclose(proba, merged(SURE), atol=1e-9)
 

@@ -45,7 +45,7 @@ def review_sources(model: Any, X: Any, votes: Any) -> pd.DataFrame:
     Examples
     --------
     >>> from weaksk import WeakLogisticRegression
-    >>> from weaksk.inspection._sources import review_sources
+    >>> from weaksk.inspection import review_sources
     >>> from weaksk.mixing import Annotators
     >>> X = [[-2], [-1], [1], [2]]
     >>> votes = {"ann": [0, 0, 1, 1], "bo": [0, 1, 1, -1], "cy": [0, 0, -1, -1]}

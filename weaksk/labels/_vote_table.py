@@ -22,6 +22,7 @@ from weaksk.labels._votes import (
     Cells,
     as_table,
     filled_cells,
+    split_scores,
     warn_if_long,
     warn_of_repeats,
 )
@@ -102,7 +103,7 @@ def vote_table(
     options |= {"missing": missing, "sep": sep, "groups": groups, "negation": negation}
     options |= {"parents": parents, "order": order, "path": path}
     cells, answers = gather_votes(table, classes, confidence=confidence, **options)
-    if confidence is not None:
+    if not np.isnan(cells.scores).all():
         cells, answers = _write_scores(cells, answers)
     shape = len(cells.items), len(cells.labellers)
     check_cells(*shape, "labellers")
@@ -148,9 +149,10 @@ def gather_votes(
     if not len(labellers):
         raise ValueError("The table names no labeller. Give it some votes.")
     check_labellers(len(labellers), 1)
+    values, scores = split_scores(values)
     voted, answers = _read_answers(values, lines, classes, missing, notation)
-    lines, columns, voted = (part[voted >= 0] for part in (lines, columns, voted))
-    scores = np.full(len(lines), np.nan)
+    parts = lines, columns, voted, scores
+    lines, columns, voted, scores = (part[voted >= 0] for part in parts)
     if confidence is not None and label is None:
         scores = read_scores(align_scores(confidence, table, kept), lines, columns)
     elif confidence is not None:

@@ -160,11 +160,11 @@ def _read_cells(y: Any, classes: Any, is_new: bool) -> Cells:
         _check_not_counts(table, classes)
         _warn_if_zero_abstains(values, table.shape[1])
     warn_if_long(columns, values, len(table))
-    values, scores = _split_scores(values)
+    values, scores = split_scores(values)
     return Cells(rows, columns, values, table.index, table.columns, scores)
 
 
-def _split_scores(values: Array) -> tuple[Array, Array]:
+def split_scores(values: Array) -> tuple[Array, Array]:
     """``vote_table`` writes a vote with its confidence as ``["ash", 0.9]``."""
     codes, cells = pd.factorize(values)
     scores = np.full(len(cells), np.nan)

@@ -434,10 +434,16 @@ class Annotators(MixingModel):
         self.confusion_[is_rule] = _crowd.fit_rules(cast[is_rule], accuracy, sizes)
 
     def _accuracy(self, votes: Votes, found: Array) -> Array:
-        counts = _crowd.count_confusions(votes, found, self.confusion_)
-        is_trusted = self.kinds_ == "trusted"
-        overall = _crowd.share_right(counts[~is_trusted].sum(axis=0))
-        accuracy = np.where(is_trusted, 1, _crowd.share_right(counts, overall))
+        """Return the share of each labeller's votes that name the true class."""
+        hits = votes.by_labeller((found * votes.says).sum(axis=1))
+        totals, is_rated = (
+            votes.by_labeller(found.sum(axis=1)),
+            self.kinds_ != "trusted",
+        )
+        overall = _crowd.shrink(
+            is_rated @ hits, is_rated @ totals, _crowd.PRIOR_ACCURACY
+        )
+        accuracy = np.where(is_rated, _crowd.shrink(hits, totals, overall), 1)
         return np.where(self.n_votes_ > 0, accuracy, np.nan)
 
     def _find_dependence(self, votes: Votes, weight: Array, posterior: Array) -> Matrix:

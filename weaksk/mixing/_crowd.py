@@ -100,10 +100,12 @@ def symmetry(votes: Votes, weight: Array) -> float:
 
     Each class has ``n_classes - 2`` free rates for where its mistakes go, with which
     EM can pass off a mistake that two workers share as the truth. What speaks against
-    that is the other pairs of votes in a row.
+    that is the other pairs of votes in a row. Without the squares, three votes on
+    three classes could not show a plain pattern of mistakes.
     """
     pairs = weight @ comb(votes.per_row, 2) / max(weight.sum(), 1e-300)
-    return float((votes.n_classes - 2) / max(votes.n_classes - 2 + pairs, 1))
+    free = votes.n_classes - 2
+    return float(free**2 / max(free**2 + pairs**2, 1))
 
 
 def share_right(counts: Array, prior: float | Array = PRIOR_ACCURACY) -> Array:

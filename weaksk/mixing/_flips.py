@@ -25,22 +25,24 @@ def fit_flips(
     scores = np.log(positive(proba.astype(np.float64)))
     scores = (scores - scores.max(axis=1, keepdims=True)).clip(-50)
     centre = np.average(scores, axis=0, weights=weight)
-    scores -= centre
-    right = np.eye(len(mistakes))[seen]
-    change = mistakes[seen] - right
+    # With a column for each row, the sums over the classes run over whole arrays.
+    scores = np.ascontiguousarray((scores - centre).T)
+    right = np.eye(len(mistakes)).take(seen, axis=1)
+    change = mistakes.T.take(seen, axis=1) - right
     share, prior = weight / weight.sum(), prior / weight.sum()
 
     def objective(x: Array) -> tuple[float, Array]:
-        rates, intercepts = np.split(x[1:], 2)
-        p, rows = softmax(x[0] * scores + intercepts), right + rates * change + 1e-9
-        mass = (p * rows).sum(axis=1, keepdims=True)
-        slope = share[:, None] * p * (1 - rows / mass)
-        by_rate = prior / (1 - rates) - share @ (p * change / mass)
-        gradient = np.r_[(slope * scores).sum(), by_rate, slope.sum(axis=0)]
-        return -share @ np.log(mass[:, 0]) - prior @ np.log1p(-rates), gradient
+        rates, intercepts = np.split(x[1:, None], 2)
+        p = softmax((x[0] * scores + intercepts).T).T
+        joint = p * (right + rates * change + 1e-9)
+        mass, rates = joint.sum(axis=0), rates.ravel()
+        slope = p - joint / mass
+        by_rate = prior / (1 - rates) - p * change @ (share / mass)
+        gradient = np.r_[((slope * scores) @ share).sum(), by_rate, slope @ share]
+        return -share @ np.log(mass) - prior @ np.log1p(-rates), gradient
 
     start = np.r_[2, np.full(len(centre), 0.25), 2 * centre]
     bounds = [(0, None)] + [(0, 1 - 1e-4)] * len(centre) + [(None, None)] * len(centre)
-    x = minimize(objective, start, jac=True, bounds=bounds, tol=1e-7).x
+    x = minimize(objective, start, jac=True, bounds=bounds, tol=1e-6).x
     rates, intercepts = np.split(x[1:], 2)
-    return rates, softmax(x[0] * scores + intercepts)
+    return rates, softmax(x[0] * scores.T + intercepts)
