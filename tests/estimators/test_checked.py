@@ -37,7 +37,8 @@ def test_no_answers_change_nothing_and_all_answers_are_true_labels():
     def fit(y, **given):
         return WeakLogisticRegression(tol=1e-8).fit(X, y, **given).coef_
 
-    assert_array_equal(fit(Z, checked=[None] * len(X)), fit(Z))
+    with pytest.warns(UserWarning, match="holds no answer"):
+        assert_array_equal(fit(Z, checked=[None] * len(X)), fit(Z))
     assert_allclose(fit(Z, checked=Y), fit(Y), atol=1e-5)
     assert_allclose(fit(np.roll(Z, 1, axis=0), checked=Y), fit(Y), atol=1e-5)
 

@@ -44,7 +44,7 @@ def with_trusted_votes(sample: Sample, mixing: MixingModel) -> Sample:
     if not isinstance(mixing, Annotators) or mixing.trusted is None:
         return sample
     labels, trusted = mixing._split_answers(sample.labels)  # noqa: SLF001
-    if not sample.weight @ mixing.is_informative(labels.values):
+    if trusted.max() < 0 or not sample.weight @ mixing.is_informative(labels.values):
         return sample
     given = trusted if sample.answers is None else sample.answers
     return replace(sample, labels=labels, answers=np.where(given < 0, trusted, given))

@@ -19,6 +19,7 @@ from weaksk.mixing._base import MixingModel, support
 from weaksk.mixing._class_prior import read_class_weight
 from weaksk.mixing._explanations import CAUTIOUS_HEDGE, unanchored, weigh_explanations
 from weaksk.mixing._patterns import Counts, count_sizes
+from weaksk.mixing._set_kinds import likeness_to_bags
 
 Model = TypeVar("Model", bound=MixingModel)
 
@@ -66,11 +67,18 @@ def explain_sets(
     copies = with_copies_grouped(replace(some, groups=None)).groups
     n_distinct = len(some) if copies is None else copies.max() + 1
     weight = some.weight * n_distinct / some.total_weight
-    hedge = CAUTIOUS_HEDGE * unanchored(some.labels.block(), weight)
+    sets = some.labels.block()
+    hedge = CAUTIOUS_HEDGE * unanchored(sets, weight)
     proba, features = pilot(some, Hedged(hedge).resolve(some.labels))
     posterior = EStep(some, plain).posterior(proba)
+    likeness = likeness_to_bags(sets, weight, some.user_groups) if bags else 0
     found = weigh_explanations(
-        some.labels, weight, posterior, features, total=sample.total_weight, bags=bags
+        some.labels,
+        weight,
+        posterior,
+        features,
+        total=sample.total_weight,
+        bags=likeness,
     )
     return resolve_on(sample, found)
 

@@ -27,7 +27,7 @@ _DOMINANT, _EXPLAINED = 30, 0.1
 def check_labels(
     sample: Sample, mixing: MixingModel, support: Array, runs_em: bool
 ) -> None:
-    """Refuse soft labels that EM cannot use, and warn if only one class is named."""
+    """Refuse soft labels that EM cannot use; warn of no answers, or of one class."""
     if (
         runs_em
         and not mixing.has_likelihood
@@ -36,6 +36,13 @@ def check_labels(
         raise ValueError(
             "This estimator takes soft labels as probabilities, and some are "
             "negative. Use WeakLinearClassifier or WeakKernelSVC."
+        )
+
+    if sample.answers is not None and sample.answers.max() < 0:
+        warnings.warn(
+            "checked holds no answer, so the fit goes on without any. If it came from "
+            'a sheet, make sure that its "row" column was read as integers.',
+            stacklevel=4,
         )
 
     def says_nothing(values: Matrix, weight: Array) -> Array:

@@ -25,8 +25,6 @@ CAUTIOUS_HEDGE = 0.1
 _PRIOR_ROWS = 4
 # The squared evidence at which a departure weighs as much as the plain likelihood.
 _EVEN_ODDS = 2
-# Nesting is checked among this many of the commonest sets.
-_MOST_SETS = 1000
 
 
 def weigh_explanations(
@@ -36,7 +34,7 @@ def weigh_explanations(
     X: Matrix,
     *,
     total: float,
-    bags: bool,
+    bags: float,
 ) -> Hedged:
     """Return the model that the evidence for each explanation amounts to.
 
@@ -46,8 +44,8 @@ def weigh_explanations(
     every class is seen alone, it is also hedged for having few rows, and for what the
     pilot leaves undecided.
 
-    ``total`` is the weight of all rows, of which these may be a sample. ``bags`` lets
-    those be an explanation too.
+    ``total`` is the weight of all rows, of which these may be a sample. ``bags`` is how
+    much the sets look like bags, from 0 to 1.
     """
     sets = labels.block()
     patterns, pattern = distinct_patterns(sets)
@@ -72,13 +70,8 @@ def weigh_explanations(
         loose * prior / (prior + total),
         loose * min(undecided, 1) ** 4,
     )
-    bag_weight = 0.0
-    if bags:
-        # Bags combine classes freely, where hierarchies and dictionaries give single or
-        # nested sets. The fourth power makes 70% of crossing sets all but conclusive.
-        free = weight_crossing(sets, weight) / weight.sum()
-        share = free**4 / (free**4 + (1 - free) ** 4)
-        bag_weight = round(float(share * uneven * (1 - by_features**2)), 1)
+    # Uniform sets and dictionaries can look like bags too.
+    bag_weight = round(float(bags * uneven * (1 - by_features**4)), 1)
     # Bags favour rare classes themselves, and lose two points to a hedge besides.
     hedge = (1 - bag_weight) * (1 - np.prod(1 - np.array(hedges)))
     model = Hedged(round(float(hedge), 2), bag_weight=bag_weight)
@@ -146,17 +139,6 @@ def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) ->
     return _beyond_chance(
         np.mean(products[varies] / variance[varies]) if varies.any() else 0
     )
-
-
-def weight_crossing(sets: Array, weight: Array) -> float:
-    """Return the weight of the rows whose set crosses, not nests in, a commoner one."""
-    patterns, pattern = distinct_patterns(sets)
-    mass = np.bincount(pattern, weight) * (patterns.sum(axis=1) > 1)
-    commonest = np.argsort(-mass, kind="stable")[:_MOST_SETS]
-    patterns = patterns[commonest].astype(np.float32)
-    common, sizes = patterns @ patterns.T, patterns.sum(axis=1)
-    crosses = np.tril((common > 0) & (common < np.minimum.outer(sizes, sizes)))
-    return float(mass.sum() * normalise(mass[commonest], axis=0) @ crosses.any(axis=1))
 
 
 def _beyond_chance(mean_square: float) -> float:

@@ -3,14 +3,28 @@
 import numpy as np
 from scipy.stats import norm
 
-from weaksk._utils import Array
-from weaksk.mixing._explanations import weight_crossing
+from weaksk._utils import Array, normalise
 from weaksk.mixing._patterns import distinct_patterns
 
 # How often evenly drawn false candidates may be taken for uneven ones.
 _LEVEL = 0.001
 # The share of the rows that may break a pattern, as slips in labelling do.
 _SLIPS = 0.05
+# Nesting is checked among this many of the commonest sets.
+_MOST_SETS = 1000
+
+
+def likeness_to_bags(sets: Array, weight: Array, groups: Array | None) -> float:
+    """Return how much the sets look like bags, from 0 to 1.
+
+    Bags combine classes freely, so their sets overlap, where hierarchies and
+    dictionaries give single or nested ones. But if the rows of a group share their set,
+    a single class is just a pure bag.
+    """
+    is_shared = groups is not None and _shares_sets(distinct_patterns(sets)[1], groups)
+    counted = weight @ (sets.sum(axis=1) > is_shared)
+    free = _weight_crossing(sets, weight) / counted
+    return float(free**4 / (free**4 + (1 - free) ** 4))  # 70% is all but conclusive.
 
 
 def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
@@ -21,7 +35,7 @@ def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
     is_several = sets.sum(axis=1) > 1
     if not is_several.any():
         return "single"
-    if weight_crossing(sets, weight) < _SLIPS * (weight @ is_several):
+    if _weight_crossing(sets, weight) < _SLIPS * (weight @ is_several):
         return "coarse"
     # Classes that combine freely give many sets: it takes c log(c) / 2 random pairs
     # merely to link them all.
@@ -42,6 +56,17 @@ def _shares_sets(pattern: Array, groups: Array) -> bool:
     is_company = np.diff(groups[order]) == 0
     differs = np.diff(pattern[order])[is_company] != 0
     return bool(len(differs) >= len(groups) / 4 and differs.mean() < _SLIPS)
+
+
+def _weight_crossing(sets: Array, weight: Array) -> float:
+    """Return the weight of the rows whose set crosses, not nests in, a commoner one."""
+    patterns, pattern = distinct_patterns(sets)
+    mass = np.bincount(pattern, weight) * (patterns.sum(axis=1) > 1)
+    commonest = np.argsort(-mass, kind="stable")[:_MOST_SETS]
+    patterns = patterns[commonest].astype(np.float32)
+    common, sizes = patterns @ patterns.T, patterns.sum(axis=1)
+    crosses = np.tril((common > 0) & (common < np.minimum.outer(sizes, sizes)))
+    return float(mass.sum() * normalise(mass[commonest], axis=0) @ crosses.any(axis=1))
 
 
 def _is_uneven(candidates: Array, weight: Array) -> bool:
