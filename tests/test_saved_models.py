@@ -60,7 +60,9 @@ def test_every_estimator_has_a_saved_model():
 
 
 @pytest.mark.parametrize(
-    "path", [p for p in FILES if p.parent.name == "2"], ids=lambda p: p.stem
+    "path",
+    [p for p in FILES if p.parent.name != "1"],
+    ids=lambda p: f"{p.parent.name}-{p.stem}",
 )
 def test_only_public_paths_are_recorded_and_skops_takes_them(path):
     saved = load(path)

@@ -16,6 +16,7 @@ from tests.common import blobs
 from weaksk import losses, mixing, model_selection, theory
 
 NAMES = np.array(["oak", "ash", "elm"])
+LIKELIHOODS = {"patterns": [[1, 1, 0]], "likelihoods": [[0.6, 0.4, 0]]}
 
 
 def cases():
@@ -36,6 +37,11 @@ def cases():
     yield "meta", weaksk.WeakMetaClassifier(likelihood()), sets
     yield "auto", weaksk.WeakAutoClassifier(), sets
     yield "table", weaksk.WeakAutoClassifier(), sets
+    yield (
+        "checked",
+        linear(mixing=mixing.Hedged(0.2, bag_weight=0.5, **LIKELIHOODS)),
+        sets,
+    )
     yield "spreading", weaksk.WeakLabelSpreading(), sets
     yield "weighted", linear(class_prior="uniform", class_weight="balanced"), sets
     yield "positive", likelihood(mixing=mixing.PositiveUnlabeled(0.9)), (y == 0) * 1
@@ -97,6 +103,8 @@ def main():
             model.set_params(random_state=0)
         if name == "logistic":
             model.partial_fit(X, y)
+        elif name == "checked":
+            model.fit(X, y, checked=[*NAMES[blobs(60)[2][:20]], *[None] * 40])
         else:
             model.fit(X, y)
         saved = {"model": model, "X": features(name), "y": np.asarray(y)}

@@ -8,25 +8,22 @@ It reweighs the posterior, the prediction, the label and a model of the answers 
 and shifts the classes, overall and by what the label names.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
 from weaksk._fit._folds import inner_folds
+from weaksk._fit._learn_mixing import Pilot
 from weaksk._fit._sample import Sample, Splits
-from weaksk._utils import Array, Matrix, normalise, softmax
+from weaksk._utils import Array, Matrix, join_rows, normalise, softmax, sum_by
 from weaksk._utils._posterior import compute_posterior
+from weaksk.labels._votes import Votes
 from weaksk.losses._softmax import Log
 from weaksk.mixing import Annotators
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import Unstated
-
-# Fits a sample under a mixing model; returns probabilities for other features.
-Pilot = Callable[[Sample, MixingModel, Any], Array]
 
 _N_FOLDS = 5
 # The prior's standard deviations, among which held-out answers choose.
@@ -103,8 +100,14 @@ def _reach(posterior: Array, weight: Array, answered: Array) -> Array:
 
 def _label_features(sample: Sample) -> Matrix:
     """Return a constant, and what each label names; for votes, each source's answer."""
-    parts = sample.map_labels(lambda y, _: sparse.csr_array(getattr(y, "matrix", y)))
-    named = sparse.vstack(parts, dtype=np.float64)
+    if isinstance(votes := sample.labels.values, Votes):
+        # The same answer has a column for each confidence that it came with.
+        answer = np.unique(np.c_[votes.who, votes.says], axis=0, return_inverse=True)[1]
+        named = sum_by(answer.ravel(), votes.matrix.T).T
+    else:
+        named = join_rows(
+            *sample.map_labels(lambda y, _: sparse.csr_array(y, dtype=float))
+        )
     # However much a label names, it shifts the classes by about as much as a constant.
     named = named.multiply(
         1 / np.sqrt(np.maximum(named.power(2).sum(axis=1), 1))[:, None]

@@ -8,6 +8,7 @@ from weaksk.inspection._plan import plan_checks
 from weaksk.inspection._reliability import ReliabilityDisplay
 from weaksk.inspection._review import review_labels
 from weaksk.inspection._simplex import ExpectedLossDisplay
+from weaksk.inspection._sources import review_sources
 
 __all__ = [
     "CooccurrenceDisplay",
@@ -18,5 +19,6 @@ __all__ = [
     "plan_checks",
     "predict_level",
     "review_labels",
+    "review_sources",
 ]
 _publish(globals())

@@ -13,7 +13,7 @@ from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._class_prior import read_class_prior
 from weaksk.mixing._crowd import allowed_classes, shrink
-from weaksk.mixing._hedge import HEDGE, converge
+from weaksk.mixing._plain_reading import HEDGE, converge
 
 
 def aggregate_votes(

@@ -21,9 +21,9 @@ from weaksk.labels._read import Labels
 from weaksk.labels._votes import Votes, read_votes
 from weaksk.mixing import _confidence, _crowd, _dependence
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._hedge import HEDGE, converge, labelled_posterior
 from weaksk.mixing._noisy import NoisyLabels
 from weaksk.mixing._patterns import Counts
+from weaksk.mixing._plain_reading import HEDGE, converge, labelled_posterior
 from weaksk.mixing._virtual import Encoding
 
 # A labeller is shown to move with another who repeats this share of their votes.

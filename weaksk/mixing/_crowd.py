@@ -12,7 +12,7 @@ from scipy.special import comb, expit, logit
 
 from weaksk._utils import Array, normalise
 from weaksk.labels._votes import Votes
-from weaksk.mixing._hedge import HEDGE
+from weaksk.mixing._plain_reading import HEDGE
 
 # The share of right votes that is assumed until there is evidence.
 PRIOR_ACCURACY = 0.8

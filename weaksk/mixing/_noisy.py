@@ -13,8 +13,8 @@ from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._crowd import best_class
 from weaksk.mixing._flips import fit_flips, single_log_likelihood
-from weaksk.mixing._hedge import HEDGE, converge, labelled_posterior
 from weaksk.mixing._patterns import Counts
+from weaksk.mixing._plain_reading import HEDGE, converge, labelled_posterior
 from weaksk.mixing._rates import class_positions, has_names, per_class
 from weaksk.mixing._validation import check_mixing_matrix
 
