@@ -27,16 +27,36 @@ def race(name, X, y, repeats):
 
 def clean(data):
     names = "segment", "pendigits", "usps", "letter"
-    rows = [race(name, *load_tabular(data, name), repeats=2) for name in names]
+    rows = [race(name, *load_tabular(data, name), repeats=3) for name in names]
     show("True labels, fit and predict", rows, 3)
-    print(f"Geometric mean: {gmean([row['times slower'] for row in rows]):.1f}")
+    print(f"Geometric mean: {gmean([row['times slower'] for row in rows]):.2f}")
+
+
+def per_candidate(data):
+    X, X_test, Z, _, _, y_test = weakened_split(*load_tabular(data, "pendigits"))
+    rows, classes = Z.nonzero()
+    theirs, peer = timed(SVC().fit, X[rows], classes, 1 / Z.sum(axis=1)[rows])
+    fits = [(theirs, peer)] + [
+        timed(make().fit, X, Z, repeats=2)
+        for make in (WeakKernelLogisticRegression, WeakKernelSVC)
+    ]
+    table = [
+        {
+            "model": type(model).__name__,
+            "%": 100 * model.score(X_test, y_test),
+            "s": seconds,
+            "times faster": theirs / seconds,
+        }
+        for seconds, model in fits
+    ]
+    show("pendigits with false classes at 0.3; SVC has a row per candidate", table)
 
 
 def noisy(data):
     X, y = make_classification(
-        50_000, 30, n_informative=15, n_classes=5, flip_y=0.05, random_state=0
+        25_000, 30, n_informative=15, n_classes=5, flip_y=0.05, random_state=0
     )
-    show("40,000 training rows, 5% of them relabelled", [race("noisy", X, y, 1)], 3)
+    show("20,000 training rows, 5% of them relabelled", [race("noisy", X, y, 1)], 3)
 
 
 def candidates(data):
@@ -57,4 +77,4 @@ def candidates(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, clean, noisy, candidates)
+    run_parts(__doc__, clean, per_candidate, noisy, candidates)

@@ -27,7 +27,7 @@ def measure(model, X, Z):
         "iterations": model.n_iter_,
         "s": seconds,
         "extra MB": peak,
-        "X MB": X.nbytes / 1e6,
+        "over X's": peak / (X.nbytes / 1e6),
     }
 
 

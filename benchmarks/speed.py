@@ -17,8 +17,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
-from weaksk import WeakLinearClassifier, WeakLogisticRegression
+from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
+from weaksk._solvers._objective import Objective
+from weaksk._solvers._problem import Problem
+from weaksk._solvers._rows import LocalRows
+from weaksk.losses._softmax import MarginalLikelihood
+from weaksk.mixing import Independent
 
 
 def dense_problems(data, tables):
@@ -77,18 +83,68 @@ def compare(title, problems):
     print(f"Geometric mean: {gmean([row['times faster'] for row in rows]):.1f}")
 
 
+def single_problems(data):
+    tables = "letter", "usps", "texture", "optdigits", "pendigits"
+    for name, X, y in dense_problems(data, tables):
+        if "correlated" not in name:
+            yield name, X.astype(np.float32), y
+
+
 def single(data):
-    problems = dense_problems(
-        data, ["letter", "usps", "texture", "optdigits", "pendigits"]
-    )
-    compare(
-        "float32",
-        (
-            (name, X.astype("f"), y)
-            for name, X, y in problems
-            if "correlated" not in name
-        ),
-    )
+    compare("float32", single_problems(data))
+
+
+def pass_over_products(X, y):
+    """Return the time of a value and a gradient, over that of their two products."""
+    n_classes = y.max() + 1
+    rows = LocalRows(X, np.eye(n_classes)[y].__getitem__, None, n_classes)
+    problem = Problem(rows, MarginalLikelihood(), n_classes, len(y), C=1)
+    parameters = np.random.default_rng(0).normal(0, 0.1, (X.shape[1] + 1, n_classes))
+    coef = parameters[:-1].T.astype(X.dtype)
+    with rows.open(X.dtype, None) as add:
+        objective = Objective(problem, problem.loss, add, X.dtype)
+        whole = timed(objective, parameters, repeats=20)[0]
+    return whole / timed(lambda: (coef @ X.T) @ X, repeats=20)[0]
+
+
+def passes(data):
+    rows = [
+        {
+            "problem": name,
+            "lbfgs iterations": LogisticRegression(max_iter=10_000)
+            .fit(X, y)
+            .n_iter_[0],
+            "weaksk passes": WeakLogisticRegression().fit(X, y).n_passes_,
+            "pass / products": pass_over_products(X, y),
+        }
+        for name, X, y in single_problems(data)
+    ]
+    show("Passes over the rows, in float32", rows, 1)
+
+
+def small(data):
+    X, y = gaussian(200, 10, 4)
+    Z = Independent(beta=0.3).sample(y, 4, random_state=0)
+    theirs, rows = timed(LogisticRegression().fit, X, y, repeats=30)[0], []
+    for make in WeakLogisticRegression, WeakLinearClassifier:
+        row = {"model": make.__name__}
+        for kind, labels in ("true labels", y), ("candidate sets", Z):
+            row[kind] = timed(make().fit, X, labels, repeats=30)[0] / theirs
+        rows.append(row)
+    show(f"200 rows: time over LogisticRegression's {1000 * theirs:.1f} ms", rows, 1)
+
+
+def threads(data):
+    fits = [(WeakLogisticRegression(), *problem) for problem in single_problems(data)]
+    fits.append((WeakKernelSVC(C=10), "pendigits, kernel SVC", *fits[-1][2:]))
+    rows = []
+    for model, name, X, y in fits:
+        seconds = []
+        for n_threads in 1, 2:
+            with threadpool_limits(n_threads):
+                seconds.append(timed(model.fit, X, y, repeats=5)[0])
+        rows.append({"problem": name, "times faster": seconds[0] / seconds[1]})
+    show("Two threads beside one", rows)
 
 
 def double(data):
@@ -136,4 +192,6 @@ def subgradient(data):
 
 if __name__ == "__main__":
     warnings.simplefilter("always", ConvergenceWarning)
-    run_parts(__doc__, single, double, sparse, hinge, subgradient)
+    run_parts(
+        __doc__, single, passes, small, threads, double, sparse, hinge, subgradient
+    )

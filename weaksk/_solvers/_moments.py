@@ -98,9 +98,11 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
         rows = np.flatnonzero(is_picked.any(axis=0))
         weight = np.maximum(h[:, rows] / share, steps) * is_picked[:, rows]
         ones = np.ones((len(rows), 1), lots.dtype)
-        return np.hstack([dense(block.X[rows]), ones]), weight / problem.total_weight
+        return np.hstack([dense(block.X[rows]), ones]), weight
 
-    return Grams(objective.sum(pick, _grams_of_picks)[0])
+    (grams,) = objective.sum(pick, _grams_of_picks)
+    grams /= problem.total_weight
+    return Grams(grams)
 
 
 def _thinned(block: Block, share: float) -> tuple[Block, Array]:
