@@ -27,7 +27,7 @@ from weaksk.mixing._unstated import Unstated
 
 _N_FOLDS = 5
 # The prior's standard deviations, among which held-out answers choose.
-_SCALES = 0.03, 0.3, 1, 3
+_SCALES = 0.03, 0.1, 0.3, 1, 3
 # No source of evidence may rule a class out: it leaves each at least this probability.
 _FLOOR = 1e-3
 # Log-probabilities span several units, so their powers vary less than the shifts do.
