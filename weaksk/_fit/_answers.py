@@ -30,10 +30,6 @@ _N_FOLDS = 5
 _SCALES = 0.03, 0.1, 0.3, 1, 3
 # No source of evidence may rule a class out: it leaves each at least this probability.
 _FLOOR = 1e-3
-# Log-probabilities span several units, so their powers vary less than the shifts do.
-_POWER_SCALE = 0.3
-# So many answers carry two thirds of the correction to rows that are like theirs.
-_FEW_ANSWERS = 3
 
 
 def with_trusted_votes(sample: Sample, mixing: MixingModel) -> Sample:
@@ -70,7 +66,7 @@ def follow_answers(
     outside /= outside.sum(axis=1, keepdims=True).clip(_FLOOR)
     centre = np.where(is_out, missed * outside, (1 - missed) * (posterior + _FLOOR))
     evidence = np.log(np.stack([posterior, proba, likelihood, alone]) + _FLOOR)
-    parts = np.log(centre + 1e-30), _POWER_SCALE * evidence, _label_features(sample)
+    parts = np.log(centre + 1e-30), evidence, _label_features(sample)
 
     designs = [_Design(*parts, scale) for scale in _SCALES]
     losses = [each.take(rows).held_out_loss(truth, weight, splits) for each in designs]
@@ -95,7 +91,7 @@ def _reach(posterior: Array, weight: Array, answered: Array) -> Array:
     mass = np.bincount(level, weight)
     rank = ((mass.cumsum() - mass / 2) / mass.sum())[level]
     low, high = np.searchsorted(np.sort(rank[answered]), [rank - 0.1, rank + 0.1])
-    return 1 - np.exp((low - high) / _FEW_ANSWERS)
+    return 1 - np.exp(low - high)
 
 
 def _label_features(sample: Sample) -> Matrix:

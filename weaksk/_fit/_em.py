@@ -26,9 +26,8 @@ Model = TypeVar("Model", bound=MixingModel)
 # The explanations of the sets are weighed on at most this many rows, and rows x
 # classes. Beyond, ever slighter departures would count as evidence.
 _MOST_ROWS, _MOST_CELLS = 5000, 2**19
-# Rounds of EM under known class shares. Later ones gain little, and entrench mistakes.
-# What is known of each bag is exact, and goes on helping.
-_SHARE_ROUNDS, _BAG_ROUNDS = 5, 12
+# Rounds of EM under known counts or shares. Shares need only five, but counts all.
+_N_ROUNDS = 12
 # Stated shares are rough, and may miss what the labels allow by this much.
 _ROUGHLY = 0.05
 
@@ -105,9 +104,10 @@ def logistic_em(sample: Sample, mixing: MixingModel, pilot: LogisticPilot) -> Ar
         return sample.predict(partial(predict, parameters))
 
     e_step = EStep(sample, mixing).constrained_posterior
-    n_rounds = _BAG_ROUNDS if has_bags else _SHARE_ROUNDS
     start = e_step(proba)
-    return run_em(m_step, e_step, start, sample.weights, max_iter=n_rounds, tol=0).model
+    return run_em(
+        m_step, e_step, start, sample.weights, max_iter=_N_ROUNDS, tol=1e-3
+    ).model
 
 
 def as_soft_labels(sample: Sample, mass: Array) -> tuple[Sample, MixingModel]:

@@ -18,7 +18,7 @@ from weaksk.mixing._base import MixingModel
 
 # The tolerance of a fit that only guides another.
 ROUGH_TOL = 1e-2
-# With five folds the pilots lose up to two more points on a set of a thousand rows.
+# With five folds the pilots lose over a point on three real sets in four.
 _POSTERIOR_FOLDS = 10
 
 

@@ -15,10 +15,6 @@ from weaksk.losses._softmax import Log, MarginalLikelihood, SoftmaxLoss
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._hedged import hedge_of
 
-# This much probability is spread over the classes of a held-out prediction, so that it
-# cannot overrule a label outright.
-_DOUBT = 0.002
-
 
 def likelihood_loss(mixing: MixingModel) -> SoftmaxLoss:
     """Return the loss whose minimum is the fixed point of EM under a mixing model."""
@@ -77,12 +73,6 @@ class EStep:
         if groups is None:
             return self._likelihood
         return mixing.within_groups(self._likelihood, proba, groups)
-
-    def held_out_posterior(self, proba: Array) -> Array:
-        """Return the posteriors, given predictions of models that saw other rows."""
-        if self.is_settled:
-            return normalise(self.rows)
-        return self.posterior((1 - _DOUBT) * proba + _DOUBT / proba.shape[1])
 
     def posterior(self, proba: Array) -> Array:
         """Combine predictions with the labels, and hedge the result."""

@@ -26,7 +26,8 @@ from weaksk.estimators._docs import shared_docs
 from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 
-# A class below this share of a row's likeliest is not worth a copy of the row.
+# A class below this share of a row's likeliest is not worth a copy of the row. With a
+# tenth of it, forests lose up to six points to the many faint copies.
 _NEGLIGIBLE = 0.01
 # A held-out label counts as at least this likely: forests predict exact zeros.
 _LEAST_LIKELY = 1e-3
@@ -189,14 +190,14 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
                     sample.take(train).X, posterior[train], weight[train]
                 )
                 proba[test] = self._probabilities(model, held.X)
-                posterior[test] = EStep(held, mixing).held_out_posterior(proba[test])
+                posterior[test] = EStep(held, mixing).posterior(proba[test])
             losses.append(labels.mean_loss(np.log(proba + _LEAST_LIKELY)))
             return proba
 
         with progress(verbose, type(self).__name__, max_iter) as on_step:
             return run_em(
                 m_step,
-                labels.held_out_posterior,
+                labels.posterior,
                 start,
                 weight,
                 max_iter=max_iter,

@@ -18,9 +18,6 @@ from weaksk.mixing._base import MixingModel
 _USUAL_POWER = 8
 # Penalties: where the walk starts, and its ways up and down.
 ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
-# Neighbours' posteriors have seen a row's label, which flatters a rougher model a
-# little: unless whole groups are left out, it must lower the loss to this share.
-CLEARLY = 0.98
 
 
 class RidgeFit(NamedTuple):
@@ -46,11 +43,10 @@ class RidgeEM:
     def tune(self, mixing: MixingModel, on_step: Callable[[float], None]) -> RidgeFit:
         """Walk the penalty downhill in leave-one-out loss."""
         best = first = self.fit(mixing, ALPHA, on_step)
-        bar = CLEARLY if self.sample.user_groups is None else 1
-        for alphas, margin in (_STRONGER, 1), (_WEAKER, bar):
+        for alphas in _STRONGER, _WEAKER:
             for alpha in alphas:
                 trial = self.fit(mixing, alpha, on_step)
-                if trial.loss >= margin * best.loss:
+                if trial.loss >= best.loss:
                     break
                 best = trial
             if best is not first:
@@ -74,7 +70,7 @@ class RidgeEM:
             return parameters, power * scores
 
         def e_step(model: tuple[Array, Array]) -> Array:
-            return labels.held_out_posterior(softmax(model[1]))
+            return labels.posterior(softmax(model[1]))
 
         start, weight = normalise(labels.rows), self.sample.weight
         (parameters, scores), _, n_iter = run_em(

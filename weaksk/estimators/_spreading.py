@@ -180,7 +180,7 @@ def _spread(
         )
 
     def e_step(fit: _Spread) -> Array:
-        return labels.held_out_posterior(fit.held_out)
+        return labels.posterior(fit.held_out)
 
     start = normalise(labels.rows)
     found = run_em(m_step, e_step, start, weight, max_iter=4, tol=0.01, on_step=on_step)

@@ -16,7 +16,8 @@ from weaksk.mixing._virtual import Encoding
 # This much mass is spread over the frequencies, so that dividing by one stays bounded.
 _PRIOR = 0.02
 # The steps of belief propagation, and the most by which it may raise a candidate: one
-# may have no row after all, as a name in a script may have no face.
+# may have no row after all, as a name in a script may have no face. Without that
+# limit a real set loses two points.
 _SCALING_STEPS, _MOST_RAISED = 8, 10
 
 

@@ -15,7 +15,8 @@ from weaksk.mixing._hedged import Hedged
 from weaksk.mixing._patterns import distinct_patterns
 
 # The variance of a count of 0 or 1 at its largest. It is added to every variance, since
-# a count that is expected to be tiny is far from Gaussian.
+# a count that is expected to be tiny is far from Gaussian. Without it, rare sets pass for
+# evidence, and a real set loses six points.
 _LEAST_VARIANCE = 0.25
 # The hedge before any evidence, and where the features predict the sets. At half of it
 # a class that is never alone still loses its rows; at twice it, bags lose ten points.

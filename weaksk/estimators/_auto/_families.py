@@ -14,7 +14,6 @@ from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._kernel_base import scale_gamma
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier
 from weaksk.estimators._logistic import WeakLogisticRegression
-from weaksk.estimators._ridge_em import CLEARLY
 from weaksk.estimators._spreading import WeakLabelSpreading
 from weaksk.mixing import Hedged
 from weaksk.mixing._base import MixingModel
@@ -22,6 +21,7 @@ from weaksk.preprocessing._encoder import TableEncoder, view
 
 # Each kernel's scaling, and its coefficients in units of gamma="scale". A Laplacian
 # kernel is nearly linear in its coefficient, so the penalty stands in for it.
+# Without it one real set loses five points, and without the RBF kernel another four.
 KERNELS = {"rbf": ("standard", (0.15, 0.5, 1.5)), "laplacian": ("rank", (0.85,))}
 # The landmarks of a kernel map that only guides the search.
 PILOT_LANDMARKS = 500
@@ -129,9 +129,9 @@ class Families:
         for factor in factors if len(factors) > 1 else ():
             trial = member if bar == np.inf else self.kernel(name, factor)
             loss = trial.with_params(alpha=factor / 5).fit().loo_loss_
-            if loss >= bar:  # The smoother kernel stays unless it is clearly beaten.
+            if loss >= bar:
                 break
-            member, bar = trial, CLEARLY * loss
+            member, bar = trial, loss
         model = member.with_params(alpha="auto").fit()
         settings = member.settings | {"alpha": model.alpha_}
         member = replace(member.with_params(alpha=model.alpha_), settings=settings)
