@@ -1,6 +1,7 @@
 """An expert's answers in fit."""
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +143,37 @@ def test_answers_are_routed_and_cut_by_folds():
 def test_bad_answers(checked, message):
     with pytest.raises(ValueError, match=message):
         WeakLogisticRegression().fit(pd.DataFrame(X), Z, checked=checked)
+
+
+def test_a_class_that_only_answers_name_counts_as_seen():
+    labels = np.where(Y == 0, np.nan, Y)
+    rows = np.flatnonzero(Y == 0)[:30]
+    model = WeakLogisticRegression(classes=range(4))
+    model.fit(X, labels, checked=answers(rows))
+    assert_array_equal(model.class_support_, [30, *np.bincount(Y)[1:]])
+    assert model.score(X[Y == 0], Y[Y == 0]) > 0.5
+
+
+@pytest.mark.parametrize("entry", [{0, 1}, [0, 1], (0,)])
+def test_an_answer_is_one_class(entry):
+    with pytest.raises(ValueError, match=r"collection in row 2 .* belong in y"):
+        WeakLogisticRegression().fit(X, Z, checked=[0, None, entry] + [None] * 297)
+
+
+def test_answers_go_with_dask_frames_of_unknown_length():
+    checked = answers(np.arange(60))
+    table = pd.DataFrame(X).add_prefix("x").join(pd.DataFrame(PAIRED))
+    frame = dd.from_pandas(table.assign(checked=checked), npartitions=3)
+    columns = list(table.columns[: X.shape[1]])
+    expected = WeakLogisticRegression().fit(X, PAIRED, checked=checked).coef_
+    for given in checked, frame["checked"], da.from_array(checked):
+        model = WeakLogisticRegression()
+        model.fit(frame[columns], frame[[0, 1, 2, 3]], checked=given)
+        assert_allclose(model.coef_, expected, atol=0.02)
+
+
+def test_a_stream_forgets_the_fit_without_costs():
+    model = WeakLogisticRegression(class_weight={0: 3}).fit(X[:50], Z[:50])
+    model.set_params(class_weight=None).partial_fit(X, Z)
+    joint = model.predict_proba(X) * Z
+    assert_allclose(model.disambiguate(X, Z), joint / joint.sum(axis=1)[:, None])

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from weaksk._dask._order import check_chunk, check_order
 from weaksk._solvers._distributed import gather, on_workers
-from weaksk._utils import Array, import_extra
+from weaksk._utils import Array, import_extra, join_rows
 
 
 def is_dask(data: Any) -> bool:
@@ -70,7 +70,7 @@ class Chunks:
                     if is_dask(part)
                     else delayed(_cut(part, rows), traverse=False)
                 )
-        return pieces[0] if len(pieces) == 1 else delayed(join)(*pieces)
+        return pieces[0] if len(pieces) == 1 else delayed(join_rows)(*pieces)
 
 
 def _parts(data: Any) -> tuple[list[Any], Any]:
@@ -84,12 +84,6 @@ def _parts(data: Any) -> tuple[list[Any], Any]:
 
 def _cut(table: Any, rows: slice) -> Any:
     return getattr(table, "iloc", table)[rows]
-
-
-def join(*tables: Any) -> Any:
-    if sparse.issparse(tables[0]):
-        return sparse.vstack(tables, format="csr")
-    return (pd.concat if hasattr(tables[0], "iloc") else np.concatenate)(tables)
 
 
 def example_row(X: Any) -> Any:

@@ -107,8 +107,8 @@ class DaskSample(Sample):
         parts = on_workers(lambda part: part.only(test), self.parts)
         return replace(self, parts=_keep(parts))
 
-    def masked(self, kept: Array) -> Self:
-        parts = on_workers(Sample.masked, self.parts, self._cut(kept))
+    def reweighted(self, factor: Array) -> Self:
+        parts = on_workers(Sample.reweighted, self.parts, self._cut(factor))
         return replace(self, parts=_keep(parts))
 
     def with_features(self, function: Callable[[Matrix], Matrix]) -> Self:

@@ -43,6 +43,14 @@ def with_trusted_votes(sample: Sample, mixing: MixingModel) -> Sample:
     return replace(sample, labels=labels, answers=np.where(given < 0, trusted, given))
 
 
+def answered_weight(sample: Sample) -> Array | float:
+    """Return the weight of the answers that name each class."""
+    if sample.answers is None:
+        return 0.0
+    rows, n_classes = sample.answered, len(sample.labels.classes)
+    return np.bincount(sample.answers[rows], sample.weights[rows], n_classes)
+
+
 def follow_answers(
     sample: Sample, mixing: MixingModel, proba: Array, posterior: Array, pilot: Pilot
 ) -> Array:
@@ -96,6 +104,7 @@ def _reach(posterior: Array, weight: Array, answered: Array) -> Array:
 
 def _label_features(sample: Sample) -> Matrix:
     """Return a constant, and what each label names; for votes, each source's answer."""
+    named: Matrix
     if isinstance(votes := sample.labels.values, Votes):
         # The same answer has a column for each confidence that it came with.
         answer = np.unique(np.c_[votes.who, votes.says], axis=0, return_inverse=True)[1]

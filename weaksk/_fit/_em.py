@@ -20,6 +20,7 @@ from weaksk.mixing._class_prior import read_class_weight
 from weaksk.mixing._explanations import CAUTIOUS_HEDGE, unanchored, weigh_explanations
 from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._set_kinds import likeness_to_bags
+from weaksk.mixing._unstated import Unstated
 
 Model = TypeVar("Model", bound=MixingModel)
 
@@ -47,6 +48,11 @@ def resolve_on(sample: Sample, mixing: Model) -> Model:
     sizes = sample.sum_labels(count_sizes)
     classes = sample.sum_labels(partial(support, mixing))
     return mixing.resolve(sample.labels, Counts(sizes, classes))
+
+
+def needs_explaining(sample: Sample, mixing: MixingModel) -> bool:
+    """Whether there are sets of several classes, and no word of how they arose."""
+    return isinstance(mixing, Unstated) and count_ambiguous(sample, mixing) > 0
 
 
 def explain_sets(
@@ -84,8 +90,9 @@ def explain_sets(
 
 def knows_bags(sample: Sample, mixing: MixingModel) -> bool:
     """Whether a row's posterior depends on the other rows of its group."""
-    looks = type(mixing).within_groups is not MixingModel.within_groups
-    return bool(sample.user_groups is not None and getattr(mixing, "bag_weight", looks))
+    overrides_hook = type(mixing).within_groups is not MixingModel.within_groups
+    weight = getattr(mixing, "bag_weight", overrides_hook)
+    return sample.user_groups is not None and weight > 0
 
 
 def logistic_em(sample: Sample, mixing: MixingModel, pilot: LogisticPilot) -> Array:
@@ -113,7 +120,7 @@ def logistic_em(sample: Sample, mixing: MixingModel, pilot: LogisticPilot) -> Ar
 def as_soft_labels(sample: Sample, mass: Array) -> tuple[Sample, MixingModel]:
     """Return a sample of soft labels, its weights multiplied by the rows' sums."""
     total = mass.sum(axis=1)
-    targets = sample.with_labels(mass / total.clip(1e-300)[:, None]).masked(total)
+    targets = sample.with_labels(mass / total.clip(1e-300)[:, None]).reweighted(total)
     return targets, SoftLabels().resolve(sample.labels)
 
 
@@ -133,7 +140,9 @@ def with_costs(
         costs = mass.sum() / np.count_nonzero(mass) / floored
     if mixing.has_likelihood:
         # Written so, equal costs give exactly equal weights.
-        return sample.masked(costs.min() + posterior @ (costs - costs.min())), mixing
+        return sample.reweighted(
+            costs.min() + posterior @ (costs - costs.min())
+        ), mixing
     return as_soft_labels(sample, posterior * costs)
 
 

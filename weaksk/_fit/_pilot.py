@@ -38,25 +38,30 @@ class LogisticPilot:
         return solve(problem, start=sample.start, tol=self.tol).parameters
 
     def with_posteriors(self, sample: Sample, mixing: MixingModel) -> Sample:
-        """Replace the labels by their posteriors under a fit of all rows."""
+        """Replace the labels by their posteriors under a fit, and start from it."""
         parameters = self.fit(sample, mixing)
 
         def posteriors(part: Sample) -> Matrix:
             # A posterior is as sparse as its label.
-            keep = (
-                sparse.csr_array if sparse.issparse(part.labels.values) else np.asarray
-            )
-            blocks = []
+            shape, blocks = part.labels.values.shape, []
+            is_sparse = sparse.issparse(part.labels.values)
+            found = np.empty((0, 0) if is_sparse else shape, dtype)
             for rows in row_blocks(len(part), len(part.labels.classes), 2**16):
-                block = Sample(None, part.labels.take(rows), part.weight[rows])
-                found = EStep(block, mixing).posterior(
-                    predict(parameters, part.X[rows])
+                labels = EStep(
+                    Sample(None, part.labels.take(rows), part.weight[rows]), mixing
                 )
-                blocks.append(keep(found, dtype=dtype))
-            return join_rows(*blocks)
+                block = labels.posterior(predict(parameters, part.X[rows])).astype(
+                    dtype
+                )
+                if is_sparse:
+                    blocks.append(sparse.csr_array(block))
+                else:
+                    found[rows] = block
+            return join_rows(*blocks) if is_sparse else found
 
         dtype = np.float32 if sample.X.dtype == np.float32 else np.float64
-        return sample.with_labels(join_rows(*sample.each(posteriors)))
+        labelled = sample.with_labels(join_rows(*sample.each(posteriors)))
+        return replace(labelled, start=parameters)
 
     def out_of_fold_posteriors(self, sample: Sample, mixing: MixingModel) -> Array:
         """Return each row's posterior under a fit of the other folds.
@@ -68,7 +73,8 @@ class LogisticPilot:
             started = replace(sample, start=self.fit(sample, mixing))
             for train, test in inner_folds(sample, mixing, _POSTERIOR_FOLDS):
                 parameters = self.fit(
-                    started.masked(np.bincount(train, minlength=len(sample))), mixing
+                    started.reweighted(np.bincount(train, minlength=len(sample))),
+                    mixing,
                 )
                 proba[test] = sample.take(test).predict(partial(predict, parameters))
         rows = sample.by_row(lambda y, _: mixing.likelihood_rows(y))

@@ -92,6 +92,7 @@ class EStep:
         sample, mixing, posterior = self.sample, self.mixing, self.posterior(proba)
         if mixing.has_totals:
             known = [sample.by_row(lambda y, _: y), self.weight, posterior]
+            # Users' own models may have the hook without that last parameter.
             takes_groups = "groups" in signature(mixing.match_totals).parameters
             posterior = mixing.match_totals(
                 *known, *[sample.user_groups] * takes_groups

@@ -102,9 +102,9 @@ class Sample:
         """Take the weight off the rows whose labels fail a test."""
         return replace(self, weight=self.by_row(lambda y, weight: weight * test(y)))
 
-    def masked(self, kept: Array) -> Self:
-        """Take the weight off the rows that are not marked, and copy nothing."""
-        return replace(self, weight=self.weight * kept)
+    def reweighted(self, factor: Array) -> Self:
+        """Multiply each row's weight by its factor, and copy nothing else."""
+        return replace(self, weight=self.weight * factor)
 
     def with_features(self, function: Callable[[Matrix], Matrix]) -> Self:
         """Replace the features by a function of them."""

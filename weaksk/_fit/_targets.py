@@ -78,7 +78,7 @@ def calibrate(
     rows = used if len(targets.sample) > len(sample) else np.arange(len(sample))
     scores = np.zeros((len(sample), len(sample.labels.classes)))
     for train, test in splits:
-        fold = targets.sample.masked(
+        fold = targets.sample.reweighted(
             np.bincount(rows[train], minlength=len(targets.sample))
         )
         problem = replace(targets, sample=fold).problem(C, fit_intercept)

@@ -111,7 +111,9 @@ def request_weights(*methods: Any) -> None:
 
 
 def join_rows(*tables: Any) -> Any:
-    """Stack arrays, sparse matrices or pandas objects."""
+    """Stack arrays, sparse matrices or pandas objects; one alone is not copied."""
+    if len(tables) == 1:
+        return tables[0]
     if sparse.issparse(tables[0]):
         return sparse.vstack(tables, format="csr")
     return (pd.concat if hasattr(tables[0], "iloc") else np.concatenate)(tables)

@@ -16,17 +16,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksk._dask._order import in_memory
-from weaksk._fit._answers import follow_answers, with_trusted_votes
+from weaksk._fit._answers import answered_weight, follow_answers, with_trusted_votes
 from weaksk._fit._em import (
     as_soft_labels,
     check_shares,
     explain_sets,
     knows_bags,
+    needs_explaining,
     with_costs,
 )
 from weaksk._fit._folds import with_folds
 from weaksk._fit._learn_mixing import learn_mixing
-from weaksk._fit._posterior import EStep, count_ambiguous, is_as_labelled
+from weaksk._fit._posterior import EStep, is_as_labelled
 from weaksk._fit._sample import Sample
 from weaksk._utils import (
     Array,
@@ -53,7 +54,7 @@ from weaksk.mixing._base import MixingModel, support
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
 from weaksk.mixing._hedged import hedge_of
 from weaksk.mixing._patterns import Counts, count_sizes
-from weaksk.mixing._unstated import Unstated, as_mixing
+from weaksk.mixing._unstated import as_mixing
 
 
 class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
@@ -106,7 +107,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
             ``mixing`` reads: see :doc:`/labels`.
         sample_weight : array-like of shape (n_rows,), default=None
             A weight of 2 counts as the row given twice; only roughly so where a fit
-            draws rows at random, as the automatic, boosted and meta classifiers do.
+            draws or holds out rows: see :doc:`/pitfalls`.
         {groups}
         {checked}
 
@@ -264,21 +265,21 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         mixing = self._resolve_mixing(sample)
         sample.check(mixing.check)
         mixing.check_rates(Counts(self._size_counts, self.class_support_))
-        read_class_weight(self.class_weight, self.classes_)
+        read_class_weight(self.class_weight, self.classes_)  # Refuse a bad one now.
         if mixing.is_learned:
             mixing = mixing.start(sample.labels, sample.weight)
         if checked is not None:
-            answers = read_checked(
-                checked, X if hasattr(X, "iloc") else y, self.classes_
-            )
+            indexed = X if hasattr(X, "iloc") else y
+            answers = read_checked(checked, len(sample), self.classes_, indexed)
             sample = replace(sample, answers=answers)
         sample = with_trusted_votes(sample, mixing)
         self.checked_rows_ = sample.answered
+        self.class_support_ = self.class_support_ + answered_weight(sample)
         check_labels(sample, mixing, self.class_support_, self._has_e_step)
         if shares is None and not self._uses_unlabelled:
-            counts = sample.by_row(lambda y, _: mixing.is_observed(y))
-            counts[self.checked_rows_] = True
-            sample = sample.masked(counts)
+            is_used = sample.by_row(lambda y, _: mixing.is_observed(y))
+            is_used[self.checked_rows_] = True
+            sample = sample.reweighted(is_used)
         return self._represent(sample, mixing), mixing
 
     def _fit_prepared(self, sample: Sample, mixing: MixingModel) -> None:
@@ -289,6 +290,8 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         )
         self.hedge_ = hedge_of(mixing)
         mixing = self._fit(labelled, mixing)
+
+        # What ties rows together moves their posteriors, and those are fitted anew.
         is_constrained = (
             sample.labels.shares is not None
             or mixing.has_totals
@@ -297,14 +300,16 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         )
         if is_constrained or self.class_weight is not None:
             posterior, mixing = self._posterior(sample, mixing)
-        targets = labelled, mixing
+        last_fit = labelled, mixing
         if is_constrained and not is_as_labelled(sample, mixing):
-            targets = as_soft_labels(sample, posterior)
-            self._fit(*targets)
+            last_fit = as_soft_labels(sample, posterior)
+            self._fit(*last_fit)
         self._keep_mixing(mixing)
+
+        # Costs change the decisions, but not what disambiguate knows of a row.
         if self.class_weight is not None:
             self._unweighted = copy.copy(self).set_params(class_weight=None)
-            self._fit(*with_costs(*targets, posterior, self.class_weight))
+            self._fit(*with_costs(*last_fit, posterior, self.class_weight))
             self._keep_mixing(mixing)
 
     def _estimate_mixing(
@@ -313,7 +318,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         """Learn what the user has left open of how the labels arose."""
         if mixing.is_learned:
             return sample, learn_mixing(sample, mixing, self._pilot)
-        if isinstance(mixing, Unstated) and count_ambiguous(sample, mixing):
+        if needs_explaining(sample, mixing):
             return sample, explain_sets(sample, self._pilot_of_sets, weighs_bags(self))
         return sample, mixing
 
@@ -340,11 +345,11 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
     ) -> Sample:
         X = in_memory(X)
-        checked = self._check_X(X, reset=reset)
-        n_rows = count_rows(checked)
+        features = self._check_X(X, reset=reset)
+        n_rows = count_rows(features)
         check_alignment(X, y, n_rows, sample_weight)
         labels = as_mixing(self.mixing).read(y, classes)
-        return Sample(checked, labels, check_weights(sample_weight, n_rows))
+        return Sample(features, labels, check_weights(sample_weight, n_rows))
 
     def _resolve_mixing(self, sample: Sample) -> MixingModel:
         """Set what follows from the labels alone; return the fitted mixing model."""

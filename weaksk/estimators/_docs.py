@@ -69,10 +69,10 @@ kernel : str or callable, default="rbf"
     or a function that takes two sets of rows and returns their kernel matrix
     (or two rows, and returns a number).
 gamma : {"scale", "wide", "auto"} or float
-    The kernel's coefficient. ``"scale"`` is ``1 / (n_features * X.var())``, with
-    the standard deviation for the Laplacian kernel. ``"wide"``, the ridge's default,
-    is half that: about one over the mean squared distance between rows. ``"auto"``
-    is ``1 / n_features``.
+    The kernel's coefficient. ``"scale"`` is one over the sum of the columns' variances,
+    which on centred data is scikit-learn's; the Laplacian kernel takes the standard
+    deviation. ``"wide"``, the ridge's default, is half that: about one over the mean
+    squared distance between rows. ``"auto"`` is ``1 / n_features``.
 degree : int, default=3
     The degree of the polynomial kernel.
 coef0 : float, default=1.0
@@ -94,7 +94,7 @@ classes_ : ndarray of shape (n_classes,)
 classes_in_ : ndarray of shape (n_classes,)
     The same in the order given to ``fit``, in which later unnamed columns are read.
 class_support_ : ndarray of shape (n_classes,)
-    The weight of the training labels that speak for each class.
+    The weight of the training labels and answers that speak for each class.
 mixing_ : MixingModel or None
     The mixing model, with the parameters that were left ``None`` estimated.
 hedge_ : float

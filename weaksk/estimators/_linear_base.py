@@ -97,6 +97,9 @@ class LinearClassifier(ScoreClassifier):
 
     def _learn(self, sample: Sample, mixing: MixingModel, start: Array) -> None:
         self._keep_mixing(mixing)
+        self.__dict__.pop("_unweighted", None)
+        if self.mixing is not None:
+            self.hedge_ = hedge_of(mixing)
         sample.check(mixing.check)
         sample, objective = sample.only(mixing.is_observed), self._objective()
         if not sample.total_weight:

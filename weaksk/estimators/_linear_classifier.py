@@ -90,5 +90,5 @@ class WeakLinearClassifier(LinearClassifier):
         self.class_weight = class_weight
 
     def _objective(self) -> ConvexLoss:
-        pilot = LogisticPilot(self.C, self.fit_intercept, 4 * self.tol)
+        pilot = LogisticPilot(self.C, self.fit_intercept, 10 * self.tol)
         return ConvexLoss(pilot, self, "log")

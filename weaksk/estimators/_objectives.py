@@ -90,19 +90,19 @@ class ConvexLoss(Likelihood):
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         """Also choose between the losses, and calibrate one that has no link."""
         name, loss = self.loss_name, as_loss(self.loss_name)
-        if isinstance(mixing, SoftLabels) and not isinstance(
-            self.model.mixing, SoftLabels
-        ):
-            return self._of_labels(
-                name, "auto", sample, mixing, 0
-            )  # They are posteriors.
-        has_sets = mixing.has_likelihood and sample.sum_labels(
+        is_soft = isinstance(mixing, SoftLabels)
+        if is_soft and not isinstance(self.model.mixing, SoftLabels):
+            # The labels are a first fit's posteriors, which need no virtual labels.
+            return self._of_labels(name, "auto", sample, mixing, 0)
+        is_ambiguous = mixing.has_likelihood and sample.sum_labels(
             lambda y, weight: weight @ _names_several(mixing, y)
         )
         method = self._method(mixing)
         if self.is_hedged:
-            targets = self.pilot.with_posteriors(sample, mixing) if has_sets else sample
-            if has_sets and loss.traits.link != "softmax":  # The start was a pilot's.
+            targets = sample
+            if is_ambiguous:
+                targets = self.pilot.with_posteriors(sample, mixing)
+            if is_ambiguous and loss.traits.link != "softmax":  # Unlike the pilot's.
                 targets = replace(targets, start=None)
             options = [Targets(targets, np.asarray, loss, name)]
         elif (
@@ -117,7 +117,7 @@ class ConvexLoss(Likelihood):
             options = [self._of_labels(name, method, sample, mixing, 0)]
             if self.rival and self._is_automatic and mixing.has_sets:
                 options.append(self._of_labels(self.rival, method, sample, mixing, 0))
-        if not (has_sets and any(each.needs_temperature for each in options)):
+        if not (is_ambiguous and any(each.needs_temperature for each in options)):
             return options[0]
         settings = self.model.C, self.model.fit_intercept
         judged = [calibrate(each, sample, mixing, *settings) for each in options]

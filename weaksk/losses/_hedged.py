@@ -3,8 +3,7 @@
 import numpy as np
 
 from weaksk._utils import Array
-from weaksk.losses._base import row_dot
-from weaksk.losses._softmax import MarginalLikelihood
+from weaksk.losses._softmax import Log, MarginalLikelihood
 
 
 class HedgedLikelihood(MarginalLikelihood):
@@ -18,18 +17,10 @@ class HedgedLikelihood(MarginalLikelihood):
         self.hedge = hedge
 
     def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
-        # Both losses are log(sum(exp(scores))) less a term of the candidates' scores.
-        with np.errstate(all="ignore"):
-            top = scores.max(axis=1, keepdims=True)
-            p = np.exp(
-                np.maximum(scores - top, np.log(np.finfo(scores.dtype).tiny) / 2)
-            )
-            q, even = p * targets, np.sign(targets)
-            total, kept = p.sum(axis=1), q.sum(axis=1)
-            even *= (self.hedge / even.sum(axis=1))[:, None]
-            p *= (1 / total)[:, None]
-            q *= ((1 - self.hedge) / kept)[:, None]
-            p -= q
-            p -= even
-            value = np.log(total) - (1 - self.hedge) * np.log(kept)
-        return value + self.hedge * top[:, 0] - row_dot(even, scores), p
+        even = np.sign(targets)
+        even *= (self.hedge / even.sum(axis=1))[:, None]
+        value, gradient = super().value_and_gradient(scores, targets)
+        even_value, even_gradient = Log().value_and_gradient(scores, even)
+        gradient *= 1 - self.hedge
+        gradient += even_gradient
+        return (1 - self.hedge) * value + even_value, gradient

@@ -79,7 +79,7 @@ def _read_column(checks: Any, y: Any, posteriors: Posteriors) -> Answers:
     """Read answers for random rows, and refuse those that plainly are not."""
     remedy = "Pass the DataFrame from plan_checks, or an entry for each row of y."
     try:
-        truth = read_checked(checks, y, posteriors.classes)
+        truth = read_checked(checks, len(posteriors.proba), posteriors.classes, y)
     except ValueError as error:
         raise ValueError(f"Cannot read checks. {error} {remedy}") from error
     is_checked = truth >= 0

@@ -8,6 +8,7 @@ as a mean of squared z-scores less the 1 that chance gives.
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import maxabs_scale
 
 from weaksk._utils import Array, Matrix, normalise, sum_by
 from weaksk.labels._read import Labels
@@ -15,8 +16,8 @@ from weaksk.mixing._hedged import Hedged
 from weaksk.mixing._patterns import distinct_patterns
 
 # The variance of a count of 0 or 1 at its largest. It is added to every variance, since
-# a count that is expected to be tiny is far from Gaussian. Without it, rare sets pass for
-# evidence, and a real set loses six points.
+# a count that is expected to be tiny is far from Gaussian. Without it, rare sets pass
+# for evidence, and a real set loses six points.
 _LEAST_VARIANCE = 0.25
 # The hedge before any evidence, and where the features predict the sets. At half of it
 # a class that is never alone still loses its rows; at twice it, bags lose ten points.
@@ -127,6 +128,7 @@ def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) ->
     residual -= np.average(residual, axis=0, weights=weight)
     spread = weight * (residual**2).sum(axis=1)
     if sparse.issparse(X):
+        X = maxabs_scale(X)
         mean = weight @ X / weight.sum()
         variance = spread @ X.power(2) - mean * (2 * (spread @ X) - mean * spread.sum())
     else:  # A gap counts as the mean of its column.

@@ -157,7 +157,7 @@ def fit_folds(
                 "No step of this estimator is known to take checked. Leave it out, or "
                 "pass it in params= under the name that its fit expects."
             )
-        answers = read_checked(checked, y, labels.classes)
+        answers = read_checked(checked, len(labels), labels.classes, y)
         column = np.array([*labels.classes.tolist(), None], dtype=object)[answers]
         params = dict.fromkeys(keys, column) | params
     if isinstance(estimator, FrozenEstimator):

@@ -11,10 +11,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._em import explain_sets
+from weaksk._fit._em import explain_sets, needs_explaining
 from weaksk._fit._learn_mixing import learn_mixing
 from weaksk._fit._pilot import KERNEL_PILOT, LogisticPilot, predict
-from weaksk._fit._posterior import count_ambiguous
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, softmax
 from weaksk.estimators._auto._families import PILOT_LANDMARKS, Families
@@ -25,7 +24,7 @@ from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing import Bags, Hedged
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import Unstated, as_mixing
+from weaksk.mixing._unstated import as_mixing
 from weaksk.preprocessing._encoder import TableEncoder, view
 
 _COLUMNS = ["family", "settings", "log_loss", "covering_rate", "weight", "estimator"]
@@ -188,13 +187,13 @@ class WeakAutoClassifier(WeakClassifier):
         def pilot(train: Sample, known: MixingModel, X: Any) -> Array:
             return predict(KERNEL_PILOT.fit(train, known), X)
 
-        is_open = isinstance(mixing, Unstated) and count_ambiguous(sample, mixing)
-        if mixing.is_learned or is_open:
-            families = self._families(sample.weighted(), mixing)
-            mapped = families.kernel("rbf", 0.5, PILOT_LANDMARKS).sample
+        if not (mixing.is_learned or needs_explaining(sample, mixing)):
+            return sample, settle_balance(self, sample, mixing)
+        families = self._families(sample.weighted(), mixing)
+        mapped = families.kernel("rbf", 0.5, PILOT_LANDMARKS).sample
         if mixing.is_learned:
             mixing = learn_mixing(mapped, mixing, pilot)
-        elif is_open:
+        else:
             mixing = explain_sets(
                 mapped,
                 lambda some, known: (pilot(some, known, some.X), some.X),

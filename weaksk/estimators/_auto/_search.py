@@ -152,7 +152,7 @@ def _held_out_labels(sample: Sample, mixing: MixingModel, splits: Splits) -> ESt
     named = sample.by_row(lambda y, _: mixing.agreement(y)) > 0
     is_fair = [named[test] @ named[train].any(axis=0) for train, test in splits]
     held = sample.take(np.concatenate([test for _, test in splits]))
-    return EStep(held.masked(np.concatenate(is_fair)), mixing)
+    return EStep(held.reweighted(np.concatenate(is_fair)), mixing)
 
 
 def _least_unhedged(labels: EStep) -> float:
