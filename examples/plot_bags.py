@@ -3,7 +3,8 @@ Bags and proportions: labels for a whole group of rows
 ======================================================
 
 Each simulated photograph has eight regions, and one label for all of them. Sky is in
-every photograph, so a plain fit can call every region sky and never be contradicted.
+every photograph, so the plain likelihood can call every region sky and never be
+contradicted.
 """
 
 import matplotlib.pyplot as plt
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from weaksk import WeakKernelRidgeClassifier
-from weaksk.mixing import Bags, Proportions
+from weaksk.mixing import Bags, Hedged, Proportions
 
 names = np.array(["sky", "plane", "bird", "kite"])
 rng = np.random.default_rng(0)
@@ -26,7 +27,7 @@ present, shares = regions.transform("max"), regions.transform("mean")
 # ``Bags()`` says that frequent classes are frequent false candidates. ``Proportions()``
 # takes the classes' shares, if you have those.
 fits = {
-    "classes present, plain": (None, present),
+    "classes present, plain likelihood": (Hedged(0), present),
     "classes present, Bags()": (Bags(), present),
     "shares, Proportions()": (Proportions(), shares),
 }

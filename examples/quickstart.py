@@ -2,38 +2,60 @@
 Quick start
 ===========
 
-Tune and fit a digit classifier from candidate sets. The true digits are used to
-simulate the sets and for the last line; the search never sees them.
+Tune and fit a digit classifier from candidate sets, and see how much it gains over the
+baseline. The true digits simulate the sets and play the expert; no fit sees them.
 """
 
+import numpy as np
 from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler
 
 from weaksk import WeakLogisticRegression
-from weaksk.metrics import unbiased_accuracy
+from weaksk.inspection import plan_checks
+from weaksk.metrics import compare_checked, covering_rate
 from weaksk.mixing import Independent
 from weaksk.model_selection import WeakStratifiedKFold, train_test_split
 
 X, y = load_digits(return_X_y=True)
-Z = Independent(beta=0.4).sample(y, n_classes=10, random_state=0)
+Z = Independent(beta=0.5).sample(y, n_classes=10, random_state=0)
 print(f"A label names {Z.sum(axis=1).mean():.1f} digits on average, such as {Z[0]}")
 X_train, X_test, Z_train, Z_test, _, y_test = train_test_split(X, Z, y, random_state=0)
 
 # %%
 # A candidate matrix goes wherever ``y`` would.
+Cs = [0.1, 1, 10]
 search = GridSearchCV(
-    make_pipeline(StandardScaler(), WeakLogisticRegression()),
-    {"weaklogisticregression__C": [0.01, 0.1, 1, 10]},
+    make_pipeline(MinMaxScaler(), WeakLogisticRegression()),
+    {"weaklogisticregression__C": Cs},
     cv=WeakStratifiedKFold(5),
 )
 search.fit(X_train, Z_train)
 print("Chosen:", search.best_params_)
 
 # %%
-# The accuracy can be estimated from held-out candidate sets, too.
-predicted = search.predict(X_test)
-estimate, low, high = unbiased_accuracy(Z_test, predicted, mixing=Independent())
-print(f"Accuracy estimated from the sets: {estimate:.1%} ({low:.1%} to {high:.1%})")
-print(f"Accuracy on the true digits:      {(predicted == y_test).mean():.1%}")
+# The baseline is an ordinary classifier, with a weighted row for each candidate. It may
+# even choose its ``C`` on the test rows' sets.
+rows, labels = np.nonzero(Z_train)
+weight = 1 / Z_train.sum(axis=1)[rows]
+baselines = [
+    make_pipeline(MinMaxScaler(), LogisticRegression(C=C, max_iter=500)).fit(
+        X_train[rows], labels, logisticregression__sample_weight=weight
+    )
+    for C in Cs
+]
+baseline = max(baselines, key=lambda each: covering_rate(Z_test, each.predict(X_test)))
+
+# %%
+# An expert checks a hundred held-out rows. That gives each model's accuracy, and its
+# lead over the first, with 95% intervals. Here the checks reach every row on which the
+# two disagree, so on these rows the lead is exact.
+probas = {
+    "baseline": baseline.predict_proba(X_test),
+    "weaksk": search.predict_proba(X_test),
+}
+sheet = plan_checks(Z_test, probas, 100, random_state=0)
+sheet["true_class"] = y_test[sheet["row"]]
+print(compare_checked(Z_test, probas, sheet).round(3).to_string())

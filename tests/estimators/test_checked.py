@@ -146,10 +146,9 @@ def test_bad_answers(checked, message):
 
 
 def test_a_class_that_only_answers_name_counts_as_seen():
-    labels = np.where(Y == 0, np.nan, Y)
+    labels = np.eye(4, dtype=int)[Y] | (Y == 0)[:, None]
     rows = np.flatnonzero(Y == 0)[:30]
-    model = WeakLogisticRegression(classes=range(4))
-    model.fit(X, labels, checked=answers(rows))
+    model = WeakLogisticRegression().fit(X, labels, checked=answers(rows))
     assert_array_equal(model.class_support_, [30, *np.bincount(Y)[1:]])
     assert model.score(X[Y == 0], Y[Y == 0]) > 0.5
 

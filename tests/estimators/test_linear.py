@@ -135,7 +135,7 @@ def test_warm_start_goes_on_from_the_last_fit(model):
     cold = clone(model).set_params(C=2, tol=1e-7).fit(X, Z)
     model.set_params(warm_start=True, tol=1e-7).fit(X, Z).set_params(C=2).fit(X, Z)
     assert_allclose(model.coef_, cold.coef_, atol=1e-4)
-    assert model.fit(X, Z).n_iter_ <= 3 < cold.n_iter_
+    assert model.fit(X, Y).fit(X, Y).n_iter_ <= 3 < cold.fit(X, Y).n_iter_
     with pytest.raises(ValueError, match="not the estimator's"):
         model.fit(X, Y + 1)
     with pytest.raises(ValueError, match="warm_start=False"):

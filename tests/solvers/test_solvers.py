@@ -88,7 +88,7 @@ def test_subgradient_agrees_with_the_other_solvers(loss):
     ("settings", "ends"),
     [
         ({"loss": WrongSlope(), "max_iter": 30}, {"stalled", "max_iter"}),
-        ({"max_iter": 2}, {"max_iter"}),
+        ({"loss": "log", "max_iter": 2}, {"max_iter"}),
     ],
 )
 def test_a_solve_that_falls_short_says_so(solver, settings, ends):

@@ -44,6 +44,7 @@ def review_sources(model: Any, X: Any, votes: Any) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from weaksk import WeakLogisticRegression
     >>> from weaksk.inspection import review_sources
     >>> from weaksk.mixing import Annotators
