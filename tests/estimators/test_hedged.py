@@ -147,3 +147,14 @@ def test_the_baseline_is_on_the_leaderboard():
 def test_bad_parameters(options, message):
     with pytest.raises(ValueError, match=message):
         WeakLogisticRegression(mixing=Hedged(**options)).fit(*blobs()[:2])
+
+
+def test_chance_in_a_few_features_does_not_inflate_a_rare_class():
+    shares = []
+    for seed in range(20):
+        rng = np.random.RandomState(seed)
+        y = rng.choice(3, 3000, p=[0.6, 0.05, 0.35])
+        X, Z = 2 * np.eye(3, 4)[y] + rng.randn(3000, 4), np.eye(3, dtype=int)[y]
+        Z[(y < 2) & (rng.rand(3000) < 0.9), :2] = 1
+        shares.append(WeakLogisticRegression().fit(X, Z).predict_proba(X)[:, 1].mean())
+    assert np.mean(shares) == pytest.approx(0.05, abs=0.015)

@@ -139,9 +139,12 @@ def predictable_sets(sets: Array, weight: Array, posterior: Array, X: Matrix) ->
         variance = spread @ X**2
     products = ((X.T @ (weight[:, None] * residual)) ** 2).sum(axis=1)
     varies = variance > 1e-20
-    return _beyond_chance(
-        np.mean(products[varies] / variance[varies]) if varies.any() else 0
-    )
+    if not varies.any():
+        return 0
+    # With few features and sets the mean is noisy, so its standard error is taken off.
+    covariance = residual.T @ (weight[:, None] * residual)
+    error = np.sqrt(2 * (covariance**2).sum() / varies.sum()) / np.trace(covariance)
+    return _beyond_chance(np.mean(products[varies] / variance[varies]) - error)
 
 
 def _beyond_chance(mean_square: float) -> float:
