@@ -28,13 +28,11 @@ from weaksk.preprocessing import TableEncoder
 rng = np.random.default_rng(0)
 teams = np.array(["billing", "login", "shipping"])
 y = rng.choice(3, size=3000, p=[0.5, 0.3, 0.2])
-# When in doubt, people mostly add "shipping".
-wrong = np.where((y < 2) & (rng.random(3000) < 0.9), 2, (y + 1) % 2)
-truth, other = teams[y], teams[wrong]
+# People add "billing" when in doubt, and never tell it from "shipping".
+other = np.where(y == 0, "shipping", "billing")
+truth = teams[y]
 tags = [
-    rng.choice(
-        [a, f"{a} | {b}", f" {b}|{a}|", f"not {b}", "?"], p=[0.04, 0.4, 0.4, 0.06, 0.1]
-    )
+    rng.choice([f"{a} | {b}", f" {b}|{a}|", a if a == "login" else "not login", "?"])
     for a, b in zip(truth, other, strict=True)
 ]
 tickets = pd.DataFrame(
@@ -106,7 +104,8 @@ print((100 * table).round(1).to_string())
 print(weak_classification_report(Z, probas["weaksk"], checks=sheet))
 
 # %%
-# A model beats the baseline if its whole interval lies to the right of zero.
+# A model beats the baseline if its whole interval lies to the right of zero. The tags
+# alone cannot tell billing from shipping, so without answers neither model is any good.
 leads = 100 * table.iloc[1:]
 _, ax = plt.subplots(figsize=(7, 2.5), layout="constrained")
 ax.hlines(leads.index, leads["difference_low"], leads["difference_high"])
