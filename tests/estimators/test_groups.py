@@ -177,6 +177,17 @@ def test_the_kind_of_sets_is_told_and_probabilities_stay_honest(kind):
         )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_ranges_of_grades_are_no_bags_in_any_order_of_the_classes(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(8, size=600)
+    X = y[:, None] + rng.normal(size=(600, 2))
+    Z = abs(rng.permutation(8) - y[:, None]) <= 1
+    model = WeakMetaClassifier(random_state=0).fit(X, Z)
+    assert not model.balanced_
+    assert model.predict_proba(X).mean(axis=0).min() > 0.05
+
+
 def test_each_candidate_of_a_bag_gets_a_row():
     rows, groups = np.ones((6, 2)), np.array([0, 0, 0, 1, 2, 2])
     proba = np.array([[0.9, 0.1], [0.9, 0.1], [0.8, 0.2], [0.9, 0.1], [1, 0], [0, 1]])

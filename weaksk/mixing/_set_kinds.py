@@ -1,6 +1,8 @@
 """What kind of candidate sets these are, as far as the sets and the groups tell."""
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse.csgraph import laplacian
 from scipy.stats import norm
 
 from weaksk._utils import Array, normalise
@@ -19,12 +21,16 @@ def likeness_to_bags(sets: Array, weight: Array, groups: Array | None) -> float:
 
     Bags combine classes freely, so their sets overlap, where hierarchies and
     dictionaries give single or nested ones. But if the rows of a group share their set,
-    a single class is just a pure bag.
+    a single class is just a pure bag. Ranges of grades overlap too, yet are no bags:
+    taking them for bags loses up to 15 points.
     """
     is_shared = groups is not None and _shares_sets(distinct_patterns(sets)[1], groups)
     counted = weight @ (sets.sum(axis=1) > is_shared)
     free = _weight_crossing(sets, weight) / counted
-    return float(free**4 / (free**4 + (1 - free) ** 4))  # 70% is all but conclusive.
+    likeness = free**4 / (free**4 + (1 - free) ** 4)  # 70% is all but conclusive.
+    if is_shared or not likeness:
+        return float(likeness)
+    return float(likeness * (1 - _share_of_ranges(sets, weight) ** 8))
 
 
 def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
@@ -67,6 +73,20 @@ def _weight_crossing(sets: Array, weight: Array) -> float:
     common, sizes = patterns @ patterns.T, patterns.sum(axis=1)
     crosses = np.tril((common > 0) & (common < np.minimum.outer(sizes, sizes)))
     return float(mass.sum() * normalise(mass[commonest], axis=0) @ crosses.any(axis=1))
+
+
+def _share_of_ranges(sets: Array, weight: Array) -> float:
+    """Return the share of the sets of several classes that are runs in one order.
+
+    The order is found by spectral seriation: it sorts the Fiedler vector of the graph
+    of classes that appear together.
+    """
+    is_several = sets.sum(axis=1) > 1
+    sets, weight = sets[is_several].astype(float), weight[is_several]
+    sets = sets[:, sets.any(axis=0)]
+    fiedler = eigh(laplacian(sets.T * weight @ sets), subset_by_index=[1, 1])[1]
+    n_runs = (np.diff(sets[:, fiedler[:, 0].argsort()], prepend=0) > 0).sum(axis=1)
+    return float(np.average(n_runs == 1, weights=weight))
 
 
 def _is_uneven(candidates: Array, weight: Array) -> bool:
