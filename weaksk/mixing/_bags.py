@@ -4,7 +4,6 @@ import copy
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from scipy import sparse
 
 from weaksk._utils import Array, normalise, safe_log, sum_by
 from weaksk._utils._parameters import is_name
@@ -85,17 +84,18 @@ class Bags(MixingModel):
         is_bag &= sizes >= np.count_nonzero(named, axis=1)
         if not (is_bag & (sizes > 1)).any():
             return rows
-        owed = ((named > 0) & is_bag[:, None])[groups]
-        members = sparse.csr_array((np.ones(len(rows)), (groups, np.arange(len(rows)))))
-        joint, factor = (proba + 1e-4) * rows, np.ones(rows.shape)
+        row, column = cells = np.nonzero(rows)  # Only candidates take part.
+        in_bag, owed = groups[row] * rows.shape[1] + column, is_bag[groups[row]]
+        joint, factor = (proba[cells] + 1e-4) * rows[cells], np.ones(len(row))
         for _ in range(_SCALING_STEPS):
             raised = joint * factor
-            rivals = raised.sum(axis=1, keepdims=True) - raised
+            rivals = np.bincount(row, raised)[row] - raised
             log_not = np.log((rivals / (rivals + joint)).clip(1e-9))
-            elsewhere = -np.expm1((members @ log_not)[groups] - log_not)
+            elsewhere = -np.expm1(np.bincount(in_bag, log_not)[in_bag] - log_not)
             wanted = np.where(owed, 1 / elsewhere.clip(1 / _MOST_RAISED), 1)
             factor = np.sqrt(factor * wanted)  # Half steps keep it from swinging.
-        rows = rows * factor
+        rows = rows.astype(np.float64)
+        rows[cells] *= factor
         return rows / rows.max(axis=1, keepdims=True)
 
     def _is_possible(self, values: Array) -> Array:

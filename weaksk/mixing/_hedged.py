@@ -120,9 +120,10 @@ class Hedged(SizeModel):
         return self._mix(rows, self._bags.within_groups(rows, proba, groups))
 
     def _mix(self, rows: Array, of_bags: Array) -> Array:
-        return np.where(
-            rows > 0, rows ** (1 - self.bag_weight) * of_bags**self.bag_weight, 0
-        )
+        """Return the weighted geometric mean of two explanations' likelihoods."""
+        mixed, named = np.zeros(rows.shape), np.nonzero(rows)
+        mixed[named] = rows[named] * (of_bags[named] / rows[named]) ** self.bag_weight
+        return mixed
 
     # A mean virtual label is estimated as if false candidates were uniform.
 
