@@ -79,7 +79,7 @@ def test_a_rare_label_on_rows_of_a_common_class_does_not_swallow_it(distance, ra
     region = (y == 0) & (X[:, 4] > 0)
     X[region, 3:] += [distance / 2, distance]
     seen = np.where(region & (rng.random(4000) < rate), 3, y)
-    ignored = LogisticRegression(C=0.1).fit(X, seen)
+    ignored = LogisticRegression().fit(X, seen, np.full(4000, 0.1))  # C=0.1
     one_source = WeakLogisticRegression(mixing=Annotators(), C=0.1).fit(
         X, seen[:, None]
     )
