@@ -37,12 +37,12 @@ print("Chosen:", search.best_params_)
 
 # %%
 # The baseline is an ordinary classifier, with a weighted row for each candidate. It may
-# even choose its ``C`` on the test rows' sets.
+# even choose its ``C`` on the test rows' sets; multiplying the weights amounts to that.
 rows, labels = np.nonzero(Z_train)
 weight = 1 / Z_train.sum(axis=1)[rows]
 baselines = [
-    make_pipeline(MinMaxScaler(), LogisticRegression(C=C, max_iter=500)).fit(
-        X_train[rows], labels, logisticregression__sample_weight=weight
+    make_pipeline(MinMaxScaler(), LogisticRegression(max_iter=500)).fit(
+        X_train[rows], labels, logisticregression__sample_weight=C * weight
     )
     for C in Cs
 ]
