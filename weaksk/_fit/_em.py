@@ -65,9 +65,10 @@ def explain_sets(
     ``pilot`` makes that fit. It returns the rows' probabilities, and their features as
     numbers. ``bags`` lets those be an explanation too.
     """
-    some, plain = rows_to_explain(sample), resolve_on(sample, Hedged(0))
+    some = rows_to_explain(sample)
+    plain = Hedged(0).resolve(some.labels)
     if not count_ambiguous(some, plain):
-        return plain
+        return resolve_on(sample, Hedged(0))
     # Evidence is counted in distinct rows, so that large weights do not pass for more.
     copies = with_copies_grouped(replace(some, groups=None)).groups
     n_distinct = len(some) if copies is None else copies.max() + 1

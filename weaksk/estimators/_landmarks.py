@@ -15,7 +15,7 @@ from weaksk._fit._sample import Sample
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
 from weaksk._solvers._objective import class_scores, linear_scores
-from weaksk._solvers._problem import LARGE, Problem
+from weaksk._solvers._problem import LARGE
 from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss, row_dot
@@ -66,7 +66,7 @@ def grow_map(
     own = np.concatenate(sample.each(lambda p, n: kernel.diagonal(p.X, n), numbers))
     chosen = np.sort(rng.permutation(len(sample))[:_FIRST_LANDMARKS])
     kernel_map, parameters = map_on(kernel, sample, numbers, chosen), None
-    n_classes, weight = len(sample.labels.classes), sample.total_weight
+    weight = sample.total_weight
     enough = 2 * np.sqrt(tol)
     value = enough  # Until the objective is known, it is taken to be small.
 
@@ -83,9 +83,7 @@ def grow_map(
         # The last map's fit foretells this one's gains well, which may spare a solve.
         if parameters is not None and gains(mapped, parameters)[1] < enough:
             break
-        problem = Problem(
-            mapped.rows(encode), loss, n_classes, weight, C, fit_intercept
-        )
+        problem = mapped.problem(encode, loss, C, fit_intercept)
         # A fit on the way only ranks the rows, so it may miss a share of the loss.
         result = solve(problem, start=parameters, tol=enough * np.sqrt(min(value, 1)))
         parameters, value = result.parameters, max(result.value, 1e-300)

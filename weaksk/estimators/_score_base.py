@@ -14,9 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from weaksk._dask._chunks import example_row, is_dask, map_rows, sum_rows
 from weaksk._dask._sample import DaskSample
-from weaksk._fit._em import explain_sets, logistic_em
+from weaksk._fit._em import explain_sets, logistic_em, needs_explaining
 from weaksk._fit._pilot import ROUGH_TOL, LogisticPilot, predict
-from weaksk._fit._posterior import count_ambiguous
 from weaksk._fit._sample import Sample
 from weaksk._fit._targets import Targets, keeps_order, loss_object, probabilities
 from weaksk._solvers._objective import class_scores
@@ -31,7 +30,7 @@ from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._objectives import Likelihood
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import Unstated, as_mixing
+from weaksk.mixing._unstated import as_mixing
 
 
 class ScoreClassifier(WeakClassifier):
@@ -194,9 +193,9 @@ class ScoreClassifier(WeakClassifier):
     ) -> tuple[Sample, MixingModel]:
         """The pilot of the sets is also where the fit starts."""
         objective, start = self._objective(), sample.start
-        if not isinstance(mixing, Unstated):
+        if mixing.is_learned:
             return super()._estimate_mixing(sample, mixing)
-        if not (objective.is_hedged and count_ambiguous(sample, mixing)):
+        if not (objective.is_hedged and needs_explaining(sample, mixing)):
             return sample, mixing
 
         def pilot(some: Sample, cautious: MixingModel) -> tuple[Array, Matrix]:

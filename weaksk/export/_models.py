@@ -95,7 +95,7 @@ def _kernel(add: Graph, row: str, model: Any) -> str:
 
 
 def _spreading_scores(add: Graph, X: str, model: Any) -> str:
-    """It follows ``edges_to`` and ``Spread.proba``."""
+    """It follows ``edges_to`` and ``WeakLabelSpreading._proba``."""
     nodes, state = dense(model.nodes_).astype(float), vars(model)
     shares, powers = state["_shares"], state["_powers"]
 

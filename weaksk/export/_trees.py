@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from weaksk._models._trees import import_lightgbm
 from weaksk._utils import import_extra
 from weaksk.export._graph import Graph
 
@@ -30,9 +31,7 @@ def add_trees(add: Graph, X: str, model: Any) -> str:
         return f"threshold={' '.join(values)}\ndecision_type={tree[2]}"
 
     text = re.sub("threshold=(.*)\ndecision_type=(.*)", number, model.model_)
-    booster = import_extra("lightgbm", "boost").Booster(
-        model_str=re.sub("tree_sizes=.*\n", "", text)
-    )
+    booster = import_lightgbm().Booster(model_str=re.sub("tree_sizes=.*\n", "", text))
     booster.params["objective"] = "multiclass"  # It refuses a custom one.
     types = import_extra("onnxmltools.convert.common.data_types", "onnx")
     converted = import_extra("onnxmltools", "onnx").convert_lightgbm(

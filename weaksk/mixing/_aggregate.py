@@ -79,11 +79,11 @@ def aggregate_votes(
         )
     model: Any = fitted_to(mixing, labels)[0]
     rest, answers = model._split_answers(labels)  # noqa: SLF001
-    proba = model._e_step(labels, np.ones(len(labels)))  # noqa: SLF001
-    if (answers >= 0).any():
-        crowd = model._e_step(rest, np.ones(len(labels)))  # noqa: SLF001
+    has_answers = (answers >= 0).any()
+    proba = model._e_step(rest if has_answers else labels, np.ones(len(labels)))  # noqa: SLF001
+    if has_answers:
         allowed = allowed_classes(labels.values, model.kinds_)
-        log_prior = np.log(crowd @ _correction(crowd, answers))
+        log_prior = np.log(proba @ _correction(proba, answers))
         proba = compute_posterior(log_prior, allowed, shares=labels.shares)
     return pd.DataFrame(proba, index=index, columns=labels.classes)
 
