@@ -109,6 +109,31 @@ def test_n_components(model):
         assert model.score(X, y) > 0.95
 
 
+def on_a_grid(n_rows):
+    """Rows with repeats and symmetries, whose kernel has ties and a low rank."""
+    X, Z, _ = blobs(n_rows, 3, 2)
+    return X.round(), Z
+
+
+@pytest.mark.parametrize(
+    ("kernel", "rows", "n_components"),
+    [
+        ("rbf", blobs(900, 4), 80),
+        ("rbf", blobs(900, 4), "auto"),
+        ("cosine", blobs(900, 4), "auto"),
+        ("laplacian", on_a_grid(700), "auto"),
+        ("rbf", on_a_grid(300), None),
+        ("rbf", blobs(300, 3, 2), None),
+    ],
+)
+def test_rounding_does_not_choose_the_landmarks(kernel, rows, n_components):
+    X, Z, *_ = rows
+    model = WeakKernelSVC(kernel=kernel, n_components=n_components, random_state=0)
+    expected = model.fit(X, Z).support_
+    noise = np.random.default_rng(0).integers(-4, 5, X.shape) * np.finfo(float).eps
+    assert_array_equal(model.fit(X * (1 + noise), Z).support_, expected)
+
+
 def test_the_rank_follows_the_penalty_and_reaches_the_exact_fit(model):
     X, Z, _ = blobs(1500, 4, 6, spread=2)
     model.set_params(tol=5e-4)

@@ -15,8 +15,9 @@ from scipy import linalg
 from weaksk._models._kernels import Kernel
 from weaksk._utils import Array, Matrix, row_blocks
 
-# Directions with less than this share of the largest diagonal entry are dropped.
-_RANK_TOLERANCE = 1e-13
+# Directions with less than this share of the largest diagonal entry are dropped. It is
+# far enough above float64's rounding for the choice among the others to be sure.
+_RANK_TOLERANCE = 1e-10
 # What lies beyond this share of the largest entry is more than float32's rounding.
 _CLEARLY = 1e-4
 # Features are computed in float32 only if the basis magnifies rounding by less.
@@ -72,9 +73,13 @@ def _factorise(K: Array) -> tuple[Array, Array, bool]:
         )
     if not size:
         return (np.zeros(1, dtype=int), np.zeros((1, 1)), False)
+    # The pivot is the row with the most left of its diagonal. Rows often tie, as all do
+    # at first in an RBF kernel, so earlier ones are favoured, or rounding would choose.
+    favour = np.geomspace(1, 0.5, len(K))
     factor, pivots, rank, _ = linalg.lapack.dpstrf(
-        K, tol=_RANK_TOLERANCE * size, lower=True
+        K * favour * favour[:, None], tol=_RANK_TOLERANCE * size, lower=True
     )
+    factor = factor[:, :rank] / favour[pivots - 1, None]
     kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
     if len(rest) and _RANK_TOLERANCE * size > 1:  # They outweighed the penalty.
         warnings.warn(
