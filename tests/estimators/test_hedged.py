@@ -14,6 +14,7 @@ from tests.common import all_estimators, blobs, name_of
 from weaksk import WeakAutoClassifier, WeakLinearClassifier, WeakLogisticRegression
 from weaksk.losses._hedged import HedgedLikelihood
 from weaksk.mixing import Hedged, QuasiIndependent
+from weaksk.mixing._base import likelihood_rows
 
 
 def baseline(X, Z, **options):
@@ -119,7 +120,7 @@ def test_the_table_follows_the_order_of_the_columns():
     named = model.fit(X, pd.DataFrame(Z, columns=list("cab")))
     assert_allclose(named.predict_proba(X), expected[:, [1, 2, 0]], atol=1e-3)
     assert_allclose(
-        named.mixing_.likelihood_rows(np.array([[True, False, True]])), [[1 / 9, 0, 1]]
+        likelihood_rows(named.mixing_, np.array([[True, False, True]])), [[1 / 9, 0, 1]]
     )
 
 

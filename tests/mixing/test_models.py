@@ -19,7 +19,7 @@ from weaksk.mixing import (
     SemiSupervised,
     Tabulated,
 )
-from weaksk.mixing._base import fitted_to
+from weaksk.mixing._base import fitted_to, likelihood_rows
 from weaksk.mixing._virtual import shift_all, shift_each
 
 pytestmark = pytest.mark.filterwarnings("ignore:With .* classes the pseudo-inverse")
@@ -124,7 +124,7 @@ def test_G_follows_the_labels_through_both_shifts(case, method):
     model, M, patterns = case
     fitted = model._stated(M.shape[1])
     plain = fitted.encoding(method)
-    lifted = shift_each(fitted, plain)
+    lifted = shift_each(fitted._expect, plain)
     for encoding in (plain, lifted, shift_all(plain, 0.7)):
         assert_allclose(encoding.G, encoding.encode(patterns > 0).T @ M, atol=1e-9)
     assert lifted.encode(patterns > 0).min() >= 0
@@ -273,7 +273,7 @@ def test_parameters_left_none_are_estimated(truth, unknown, expected):
 def test_an_estimated_size_law_accepts_a_size_that_it_has_not_met():
     fitted, _ = fitted_to(QuasiIndependent(), rows("1000", "0110"))
     assert_allclose(fitted.virtual_labels(rows("1110")), [[1, 1, 1, -2]])
-    assert_allclose(fitted.likelihood_rows(np.array(rows("1110")) > 0), rows("1110"))
+    assert_allclose(likelihood_rows(fitted, np.array(rows("1110")) > 0), rows("1110"))
 
 
 NAMES = ["wren", "cat", "owl"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from weaksk._utils import Array
-from weaksk._utils._saved import upgrade_1, upgrade_2
+from weaksk._utils._saved import upgrade_1, upgrade_2, upgrade_3
 from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
@@ -70,6 +70,7 @@ def _auto(model: WeakAutoClassifier) -> None:
     encoder.__dict__.update({name: state[name] for name in read if name in state})
     encoder.dates_, encoder.words_, encoder.left_out_ = [], {}, {}
     upgrade_2(encoder)
+    upgrade_3(encoder)
     members = [(_SCALES[old["view"]], _member(old, state)) for old in state["models_"]]
     weights = np.array([old["weight"] for old in state["models_"]])
     state.update(encoder_=encoder, weights_=weights, _members=members)
@@ -99,6 +100,7 @@ def _member(old: dict[str, Any], state: dict[str, Any]) -> WeakClassifier:
     member.__dict__.update(fitted, **{name: state[name] for name in _LABEL_STATE})
     upgrade_1(member)
     upgrade_2(member)
+    upgrade_3(member)
     return member.set_params(mixing=state["mixing"])
 
 

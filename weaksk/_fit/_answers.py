@@ -22,7 +22,7 @@ from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._votes import Votes
 from weaksk.losses._softmax import Log
 from weaksk.mixing import Annotators
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
 from weaksk.mixing._unstated import Unstated
 
 _N_FOLDS = 5
@@ -37,7 +37,7 @@ def with_trusted_votes(sample: Sample, mixing: MixingModel) -> Sample:
     if not isinstance(mixing, Annotators) or mixing.trusted is None:
         return sample
     labels, trusted = mixing._split_answers(sample.labels)  # noqa: SLF001
-    if trusted.max() < 0 or not sample.weight @ mixing.is_informative(labels.values):
+    if trusted.max() < 0 or not sample.weight @ is_informative(mixing, labels.values):
         return sample
     given = trusted if sample.answers is None else sample.answers
     return replace(sample, labels=labels, answers=np.where(given < 0, trusted, given))
@@ -66,7 +66,7 @@ def follow_answers(
     for train, test in splits:
         alone[rows[test]] = pilot(known.take(train), exact, known.take(test).X)
 
-    likelihood = normalise(sample.by_row(lambda y, _: mixing.likelihood_rows(y)))
+    likelihood = normalise(sample.by_row(lambda y, _: likelihood_rows(mixing, y)))
     is_out = likelihood == 0
     # The classes outside a set get as much as the answers have given to such classes.
     missed = np.average((is_out[rows] & truth).any(axis=1), weights=weight)

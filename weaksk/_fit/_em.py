@@ -101,7 +101,7 @@ def logistic_em(sample: Sample, mixing: MixingModel, pilot: LogisticPilot) -> Ar
     labelled = sample.only(mixing.is_observed)
     parameters = pilot.fit(replace(labelled, start=None), mixing)
     proba = sample.predict(partial(predict, parameters))
-    has_bags = mixing.has_totals or knows_bags(sample, mixing)
+    has_bags = mixing.traits.has_totals or knows_bags(sample, mixing)
     if not has_bags and sample.labels.shares is None:
         return proba
 
@@ -139,7 +139,7 @@ def with_costs(
         mass = weight @ posterior
         floored = np.maximum(mass, weight[weight > 0].min())
         costs = mass.sum() / np.count_nonzero(mass) / floored
-    if mixing.has_likelihood:
+    if mixing.traits.likelihood:
         # Written so, equal costs give exactly equal weights.
         return sample.reweighted(
             costs.min() + posterior @ (costs - costs.min())

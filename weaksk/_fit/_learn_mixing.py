@@ -19,7 +19,7 @@ from weaksk._utils._em import run_em
 from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._annotators import Annotators
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, likelihood_rows
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
 Pilot = Callable[[Sample, MixingModel, Any], Array]
@@ -54,7 +54,7 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
         return mixing
 
     def e_step(model: MixingModel) -> Array:
-        return compute_posterior(0, model.likelihood_rows(held.labels.block()))
+        return compute_posterior(0, likelihood_rows(model, held.labels.block()))
 
     found = list(map(predict, _teachers(mixing, held)))
     if not any(_predicts_labels(held, mixing, each) for each in found):
@@ -75,7 +75,7 @@ def _sharpened(sample: Sample, mixing: MixingModel, proba: Array) -> Array:
 
     Only half the best power is applied: the whole would turn real overlap into noise.
     """
-    rows, scores = mixing.likelihood_rows(sample.labels.block()), np.log(proba + 1e-12)
+    rows, scores = likelihood_rows(mixing, sample.labels.block()), np.log(proba + 1e-12)
     loss = MarginalLikelihood().value_and_gradient
     best = minimize_scalar(
         lambda power: sample.weight @ loss(power * scores, rows)[0], bounds=(2, 16)

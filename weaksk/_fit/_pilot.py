@@ -14,7 +14,7 @@ from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, join_rows, positive, row_blocks, softmax
 from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._softmax import Log
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, likelihood_rows
 
 # The tolerance of a fit that only guides another.
 ROUGH_TOL = 1e-2
@@ -32,7 +32,9 @@ class LogisticPilot:
 
     def fit(self, sample: Sample, mixing: MixingModel) -> Array:
         """Return the parameters, found from the sample's ``start``."""
-        encode = mixing.likelihood_rows if mixing.has_likelihood else np.asarray
+        encode = (
+            partial(likelihood_rows, mixing) if mixing.traits.likelihood else np.asarray
+        )
         loss = likelihood_loss(mixing)
         problem = sample.problem(encode, loss, self.C, self.fit_intercept)
         return solve(problem, start=sample.start, tol=self.tol).parameters
@@ -77,7 +79,7 @@ class LogisticPilot:
                     mixing,
                 )
                 proba[test] = sample.take(test).predict(partial(predict, parameters))
-        rows = sample.by_row(lambda y, _: mixing.likelihood_rows(y))
+        rows = sample.by_row(lambda y, _: likelihood_rows(mixing, y))
         return compute_posterior(np.log(positive(proba)), rows.astype(np.float64))
 
 

@@ -12,13 +12,13 @@ from weaksk._utils import Array, normalise, positive
 from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._hedged import HedgedLikelihood
 from weaksk.losses._softmax import Log, MarginalLikelihood, SoftmaxLoss
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, likelihood_rows, scoring_rows
 from weaksk.mixing._hedged import hedge_of
 
 
 def likelihood_loss(mixing: MixingModel) -> SoftmaxLoss:
     """Return the loss whose minimum is the fixed point of EM under a mixing model."""
-    if not mixing.has_likelihood:
+    if not mixing.traits.likelihood:
         return Log()
     hedge = hedge_of(mixing)
     return HedgedLikelihood(hedge) if hedge else MarginalLikelihood()
@@ -28,16 +28,16 @@ def count_ambiguous(sample: Sample, mixing: MixingModel) -> float:
     """Return the weight of the rows whose posterior a prediction can change."""
 
     def is_ambiguous(values: Array) -> Array:
-        if not mixing.has_likelihood:
+        if not mixing.traits.likelihood:
             return ~mixing.is_observed(values)
-        return np.count_nonzero(mixing.scoring_rows(values), axis=1) > 1
+        return np.count_nonzero(scoring_rows(mixing, values), axis=1) > 1
 
     return float(sample.sum_labels(lambda y, weight: weight @ is_ambiguous(y)))
 
 
 def is_as_labelled(sample: Sample, mixing: MixingModel) -> bool:
     """Whether every row's posterior is simply its label, whatever else is known."""
-    is_tilted = sample.labels.shares is not None and not mixing.has_likelihood
+    is_tilted = sample.labels.shares is not None and not mixing.traits.likelihood
     return not (is_tilted or len(sample.answered) or count_ambiguous(sample, mixing))
 
 
@@ -47,27 +47,27 @@ class EStep:
     def __init__(self, sample: Sample, mixing: MixingModel) -> None:
         self.sample, self.mixing, self.weight = sample, mixing, sample.weights
         self.loss = likelihood_loss(mixing)
-        rows = sample.by_row(lambda y, _: mixing.scoring_rows(y))
+        rows = sample.by_row(lambda y, _: scoring_rows(mixing, y))
         self.rows = np.asfortranarray(rows, dtype=np.float64)
         """The likelihood rows by which predictions are judged."""
         self._likelihood: Array | None = None
-        if not mixing.has_likelihood:
+        if not mixing.traits.likelihood:
             self.rows = normalise(self.rows)
 
     @property
     def is_settled(self) -> bool:
         """Whether no prediction can change the posterior of a row that has a label."""
         single = np.count_nonzero(self.rows) == len(self.rows)
-        return single or not self.mixing.has_likelihood
+        return single or not self.mixing.traits.likelihood
 
     def likelihood(self, proba: Array) -> Array:
         """Let the mixing model follow these predictions; return its likelihood rows."""
-        if not self.mixing.has_likelihood:
+        if not self.mixing.traits.likelihood:
             return self.rows
         mixing = self.mixing.adapt(self.weight, proba)
         if mixing is not self.mixing or self._likelihood is None:
             self._likelihood = self.sample.by_row(
-                lambda y, _: mixing.likelihood_rows(y)
+                lambda y, _: likelihood_rows(mixing, y)
             )
         self.mixing, groups = mixing, self.sample.user_groups
         if groups is None:
@@ -77,7 +77,7 @@ class EStep:
     def posterior(self, proba: Array) -> Array:
         """Combine predictions with the labels, and hedge the result."""
         log_prior = np.log(positive(proba.astype(np.float64)))
-        if not self.mixing.has_likelihood:  # A soft label is a posterior already.
+        if not self.mixing.traits.likelihood:  # A soft label is a posterior already.
             log_prior *= self.sample.by_row(lambda y, _: ~self.mixing.is_observed(y))[
                 :, None
             ]
@@ -90,7 +90,7 @@ class EStep:
     def constrained_posterior(self, proba: Array) -> Array:
         """Also meet the known counts and shares; the sample must hold all the rows."""
         sample, mixing, posterior = self.sample, self.mixing, self.posterior(proba)
-        if mixing.has_totals:
+        if mixing.traits.has_totals:
             known = [sample.by_row(lambda y, _: y), self.weight, posterior]
             # Users' own models may have the hook without that last parameter.
             takes_groups = "groups" in signature(mixing.match_totals).parameters

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from weaksk._utils import Array, Matrix, project_to_simplex, softmax
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.losses._names import as_loss
 from weaksk.losses._softmax import MarginalLikelihood
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, expected
 from weaksk.mixing._virtual import (
     Encoding,
     refuse_unlisted,
@@ -121,7 +122,7 @@ def _shifted(
     needed = loss.traits.needs_shift(entry + ROUNDING, total + ROUNDING)
     if least is None or not (needed or least):
         return encoding, 0
-    if shifted := shift_each(mixing, encoding):
+    if shifted := shift_each(partial(expected, mixing), encoding):
         return shifted, max(least, -entry)
     return _shift_globally(sample, encoding, least)
 

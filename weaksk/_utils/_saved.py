@@ -3,7 +3,7 @@
 from functools import singledispatch
 from typing import Any
 
-FORMAT = 3
+FORMAT = 4
 
 
 @singledispatch
@@ -14,6 +14,11 @@ def upgrade_1(saved: object) -> None:
 @singledispatch
 def upgrade_2(saved: object) -> None:
     """Bring an object from format 2 to 3 in the same way."""
+
+
+@singledispatch
+def upgrade_3(saved: object) -> None:
+    """Bring an object from format 3 to 4 in the same way."""
 
 
 class Saved:
@@ -30,7 +35,7 @@ class Saved:
                 f"This {type(self).__name__} was saved in format {number} by a newer "
                 f"weaksk, and this one reads formats up to {FORMAT}. Upgrade weaksk."
             )
-        for upgrade in (upgrade_1, upgrade_2)[number - 1 :]:
+        for upgrade in (upgrade_1, upgrade_2, upgrade_3)[number - 1 :]:
             upgrade(self)
 
 

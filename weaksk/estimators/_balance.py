@@ -7,7 +7,7 @@ import numpy as np
 from weaksk._fit._em import resolve_on
 from weaksk._fit._sample import Sample
 from weaksk.mixing import Bags
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, scoring_rows
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._set_kinds import kind_of_sets
 
@@ -37,9 +37,9 @@ def apply_balance(
     if (
         balance in (False, "auto")
         or isinstance(mixing, Bags)
-        or not mixing.has_likelihood
+        or not mixing.traits.likelihood
     ):
         return sample, mixing
-    rows = sample.by_row(lambda y, _: mixing.scoring_rows(y))
+    rows = sample.by_row(lambda y, _: scoring_rows(mixing, y))
     bags = Bags().resolve(sample.labels, Counts(np.zeros(2), sample.weight @ rows))
     return sample.with_labels(rows), bags

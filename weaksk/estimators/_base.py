@@ -50,7 +50,7 @@ from weaksk.labels._read import Labels
 from weaksk.metrics._covering import tally_covering
 from weaksk.metrics._inputs import mean_of
 from weaksk.mixing import Hedged
-from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing._base import MixingModel, likelihood_rows, refuse_impossible, support
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
 from weaksk.mixing._hedged import hedge_of
 from weaksk.mixing._patterns import Counts, count_sizes
@@ -175,11 +175,11 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         labels = self._read_labels(y)
         mixing = as_mixing(self.mixing_)
         values = labels.block()
-        mixing.check(values, np.arange(len(labels)))
-        if not mixing.has_likelihood:
+        refuse_impossible(mixing, values, np.arange(len(labels)))
+        if not mixing.traits.likelihood:
             mixing.log_likelihood(values)  # It explains why there is no posterior.
         posterior = compute_posterior(
-            log_prior, mixing.likelihood_rows(values).astype(np.float64)
+            log_prior, likelihood_rows(mixing, values).astype(np.float64)
         )
         return posterior.astype(log_prior.dtype, order="C")
 
@@ -263,8 +263,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         shares = read_class_prior(self.class_prior, sample.labels)
         sample = replace(sample, labels=replace(sample.labels, shares=shares))
         mixing = self._resolve_mixing(sample)
-        sample.check(mixing.check)
-        mixing.check_rates(Counts(self._size_counts, self.class_support_))
+        sample.check(partial(refuse_impossible, mixing))
         read_class_weight(self.class_weight, self.classes_)  # Refuse a bad one now.
         if mixing.is_learned:
             mixing = mixing.start(sample.labels, sample.weight)
@@ -294,7 +293,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         # What ties rows together moves their posteriors, and those are fitted anew.
         is_constrained = (
             sample.labels.shares is not None
-            or mixing.has_totals
+            or mixing.traits.has_totals
             or len(sample.answered)
             or (knows_bags(sample, mixing) and not self._has_e_step)
         )
@@ -368,7 +367,9 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
                 "y has no informative row: every label with a weight is missing, or "
                 "names all classes or none. Label some rows."
             )
-        self._size_counts = sample.sum_labels(count_sizes) if mixing.has_sets else None
+        self._size_counts = (
+            sample.sum_labels(count_sizes) if mixing.traits.has_sets else None
+        )
         return mixing.resolve(labels, Counts(self._size_counts, self.class_support_))
 
     def _read_labels(self, y: Any, *, strict: bool = True) -> Labels:

@@ -15,7 +15,7 @@ from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix, softmax
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, likelihood_rows
 
 # Scores that vary by less than this, against a margin of 1, are all but constant.
 _FLAT = 0.1
@@ -30,7 +30,7 @@ def check_labels(
     """Refuse soft labels that EM cannot use; warn of no answers, or of one class."""
     if (
         runs_em
-        and not mixing.has_likelihood
+        and not mixing.traits.likelihood
         and min(sample.map_labels(lambda y, _: y.min())) < 0
     ):
         raise ValueError(
@@ -46,7 +46,7 @@ def check_labels(
         )
 
     def says_nothing(values: Matrix, weight: Array) -> Array:
-        is_flat = (mixing.likelihood_rows(values) == 1).all(axis=1)
+        is_flat = (likelihood_rows(mixing, values) == 1).all(axis=1)
         return weight @ (is_flat | ~mixing.is_observed(values))
 
     is_alone = sample.labels.shares is None and np.count_nonzero(support) == 1

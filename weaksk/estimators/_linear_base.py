@@ -20,7 +20,7 @@ from weaksk.estimators._diagnosis import check_result
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
-from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing._base import MixingModel, refuse_impossible, support
 from weaksk.mixing._explanations import CAUTIOUS_HEDGE, uneven_companions
 from weaksk.mixing._hedged import Hedged, hedge_of
 from weaksk.mixing._patterns import Counts, count_sizes
@@ -90,7 +90,7 @@ class LinearClassifier(ScoreClassifier):
         self.class_support_ = self.class_support_ + more
         if mixing.is_learned:
             return sample, as_mixing(self.mixing_), _parameters(self)
-        if mixing.has_sets:
+        if mixing.traits.has_sets:
             self._size_counts = self._size_counts + sample.sum_labels(count_sizes)
         counts = Counts(self._size_counts, self.class_support_)
         return sample, mixing.resolve(sample.labels, counts), _parameters(self)
@@ -100,7 +100,7 @@ class LinearClassifier(ScoreClassifier):
         self.__dict__.pop("_unweighted", None)
         if self.mixing is not None:
             self.hedge_ = hedge_of(mixing)
-        sample.check(mixing.check)
+        sample.check(partial(refuse_impossible, mixing))
         sample, objective = sample.only(mixing.is_observed), self._objective()
         if not sample.total_weight:
             return

@@ -1,6 +1,7 @@
 """From a linear or kernel estimator's settings to the targets and the loss it fits."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from weaksk._utils import Array, Matrix
 from weaksk._utils._parameters import is_name
 from weaksk.losses._names import as_loss
 from weaksk.mixing import Hedged, SoftLabels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -49,9 +50,11 @@ class Likelihood:
         self, sample: Sample, mixing: MixingModel, shifted: float
     ) -> Targets:
         """Return targets that need no other rows; earlier ones were ``shifted``."""
-        if not mixing.has_likelihood:
+        if not mixing.traits.likelihood:
             return virtual_targets(sample, mixing, "auto", "log", shifted)
-        return Targets(sample, mixing.likelihood_rows, likelihood_loss(mixing), None)
+        return Targets(
+            sample, partial(likelihood_rows, mixing), likelihood_loss(mixing), None
+        )
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class ConvexLoss(Likelihood):
         if is_soft and not isinstance(self.model.mixing, SoftLabels):
             # The labels are a first fit's posteriors, which need no virtual labels.
             return self._of_labels(name, "auto", sample, mixing, 0)
-        is_ambiguous = mixing.has_likelihood and sample.sum_labels(
+        is_ambiguous = mixing.traits.likelihood and sample.sum_labels(
             lambda y, weight: weight @ _names_several(mixing, y)
         )
         method = self._method(mixing)
@@ -107,7 +110,7 @@ class ConvexLoss(Likelihood):
             options = [Targets(targets, np.asarray, loss, name)]
         elif (
             is_name(method, "posterior")
-            and mixing.has_likelihood
+            and mixing.traits.likelihood
             and loss.traits.targets == "virtual"
         ):
             sample = sample.weighted()
@@ -115,7 +118,7 @@ class ConvexLoss(Likelihood):
             options = [Targets(sample.with_labels(posteriors), np.asarray, loss, name)]
         else:
             options = [self._of_labels(name, method, sample, mixing, 0)]
-            if self.rival and self._is_automatic and mixing.has_sets:
+            if self.rival and self._is_automatic and mixing.traits.has_sets:
                 options.append(self._of_labels(self.rival, method, sample, mixing, 0))
         if not (is_ambiguous and any(each.needs_temperature for each in options)):
             return options[0]
@@ -140,7 +143,7 @@ class ConvexLoss(Likelihood):
 
     def _method(self, mixing: MixingModel) -> Any:
         stated = self.model.virtual_labels
-        return mixing.auto_labels if is_name(stated, "auto") else stated
+        return mixing.traits.virtual_labels if is_name(stated, "auto") else stated
 
     def _of_labels(
         self,
@@ -153,13 +156,13 @@ class ConvexLoss(Likelihood):
         """Return targets that follow from each row's label alone."""
         loss = as_loss(name)
         if loss.traits.targets == "likelihood":
-            return Targets(sample, mixing.likelihood_rows, loss, name)
+            return Targets(sample, partial(likelihood_rows, mixing), loss, name)
         if loss.traits.targets == "candidates":
-            if mixing.has_sets and is_name(
+            if mixing.traits.has_sets and is_name(
                 self.model.virtual_labels, "auto", "candidates"
             ):
                 return Targets(
-                    sample.only(mixing.is_informative), np.asarray, loss, name
+                    sample.only(partial(is_informative, mixing)), np.asarray, loss, name
                 )
             raise ValueError(
                 f"loss={name!r} works on the candidate sets themselves, without "
@@ -175,4 +178,4 @@ class ConvexLoss(Likelihood):
 
 def _names_several(mixing: MixingModel, values: Matrix) -> Array:
     several = np.count_nonzero(mixing.agreement(values), axis=1) > 1
-    return several & mixing.is_informative(values)
+    return several & is_informative(mixing, values)

@@ -197,7 +197,7 @@ def audit_labels(
 
 def _kind(mixing: MixingModel, labels: Labels, sizes: Array, groups: Any) -> str:
     rows = np.flatnonzero(sizes)[: 10 * _MAX_TESTED_CELLS // len(labels.classes)]
-    if not (mixing.has_sets and len(rows)):
+    if not (mixing.traits.has_sets and len(rows)):
         return ""
     codes = None if groups is None else read_groups(groups, len(labels), 1)[rows]
     return kind_of_sets(labels.block(rows), np.ones(len(rows)), codes)
@@ -207,7 +207,7 @@ def _test(
     mixing: MixingModel, labels: Labels, sizes: Array, rng: np.random.RandomState
 ) -> float:
     rows = np.flatnonzero(sizes > 1)
-    if not mixing.has_sets or not len(rows):
+    if not mixing.traits.has_sets or not len(rows):
         return np.nan
     max_rows = _MAX_TESTED_CELLS // len(labels.classes)
     if len(rows) > max_rows:
@@ -221,7 +221,7 @@ def _choose_estimator(
     sizes = counts.sizes[counts.sizes > 0]
     if not len(sizes):
         return "No row has a label that names some classes and not others. Label some."
-    if not mixing.has_likelihood:
+    if not mixing.traits.likelihood:
         return f"Use any estimator, such as WeakLinearClassifier, with mixing={mixing}."
     rejected = pvalue <= _LEVEL
     if isinstance(mixing, Tabulated) or not (rejected or isinstance(mixing, Unstated)):

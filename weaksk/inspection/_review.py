@@ -9,7 +9,7 @@ from weaksk._utils import Array, positive
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
 from weaksk.mixing._unstated import as_mixing
 from weaksk.model_selection._predict import fit_folds, read_for
 from weaksk.model_selection._wrapped import innermost, widen
@@ -117,8 +117,8 @@ def _review_fold(
     mixing: MixingModel, labels: Labels, proba: Array, usage: Array
 ) -> pd.DataFrame:
     values = labels.block()
-    inside = (mixing.agreement(values) > 0) | ~mixing.is_informative(values)[:, None]
-    likelihood = mixing.likelihood_rows(values)
+    inside = (mixing.agreement(values) > 0) | ~is_informative(mixing, values)[:, None]
+    likelihood = likelihood_rows(mixing, values)
     log_prior = np.log(positive(proba.astype(np.float64)))
     posterior = compute_posterior(log_prior, likelihood)
     doubt = _DOUBT * np.minimum((inside * usage).max(axis=1, keepdims=True), 1)

@@ -7,7 +7,7 @@ import numpy as np
 from weaksk._utils import Array, row_blocks
 from weaksk.labels._read import Labels
 from weaksk.metrics._independence import count_pairs
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, is_informative
 
 
 class SetCounts(NamedTuple):
@@ -29,7 +29,7 @@ def as_sets(mixing: MixingModel, labels: Labels, rows: Any) -> Array:
     values = labels.block(rows)
     credit = mixing.agreement(values)
     marks = credit == 1 if labels.labellers is None else credit > 0
-    return marks & mixing.is_informative(values)[:, None]
+    return marks & is_informative(mixing, values)[:, None]
 
 
 def count_sets(mixing: MixingModel, labels: Labels) -> SetCounts:

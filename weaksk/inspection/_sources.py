@@ -8,6 +8,7 @@ import pandas as pd
 from weaksk._utils import positive
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._alignment import check_alignment
+from weaksk.mixing._base import likelihood_rows, refuse_impossible
 from weaksk.model_selection._wrapped import innermost
 
 
@@ -64,14 +65,14 @@ def review_sources(model: Any, X: Any, votes: Any) -> pd.DataFrame:
     check_alignment(X, votes, len(log_prior))
     labels = mixing.read(votes, mixing.classes_in_)
     values = labels.values
-    mixing.check(values, np.arange(len(labels)))
-    best = compute_posterior(log_prior, mixing.likelihood_rows(values)).argmax(axis=1)
+    refuse_impossible(mixing, values, np.arange(len(labels)))
+    best = compute_posterior(log_prior, likelihood_rows(mixing, values)).argmax(axis=1)
     agreeing = (values.matrix @ values.says).max(axis=1)
     rows, column = values.pairs()
     counts = np.zeros((values.n_labellers, 4))
     for source, own in pd.Series(rows).groupby(values.who[column]):
         at = own.to_numpy()
-        rest = mixing.likelihood_rows(values[at].without(values.who == source))
+        rest = likelihood_rows(mixing, values[at].without(values.who == source))
         changed = compute_posterior(log_prior[at], rest).argmax(axis=1) != best[at]
         cast = values.per_row[at]
         counts[source] = np.sum([cast > 0, cast > 1, agreeing[at] < cast, changed], 1)

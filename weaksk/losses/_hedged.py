@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from weaksk._utils import Array
-from weaksk.losses._softmax import Log, MarginalLikelihood
+from weaksk._utils import Array, safe_log
+from weaksk.losses._softmax import Log, MarginalLikelihood, _softmax_and_log_sum
 
 
 class HedgedLikelihood(MarginalLikelihood):
@@ -24,3 +24,22 @@ class HedgedLikelihood(MarginalLikelihood):
         gradient *= 1 - self.hedge
         gradient += even_gradient
         return (1 - self.hedge) * value + even_value, gradient
+
+
+class TemperedLikelihood(MarginalLikelihood):
+    """log sum_k exp(f_k) - log mean_k exp(power f_k) / power, over the candidates k.
+
+    The targets weigh that mean. At a power of 1 this is the likelihood, up to a
+    constant, and it tends to the log loss of an even split as the power goes to 0.
+    """
+
+    def __init__(self, power: float) -> None:
+        self.power = power
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        even = targets / targets.sum(axis=1, keepdims=True, dtype=scores.dtype)
+        if not self.power:
+            return Log().value_and_gradient(scores, even)
+        p, log_total = _softmax_and_log_sum(scores)
+        q, log_kept = _softmax_and_log_sum(self.power * scores + safe_log(even))
+        return log_total - log_kept / self.power, p - q

@@ -16,7 +16,7 @@ from weaksk.metrics._inputs import (
     pick,
     read_predicted,
 )
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, is_informative
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -73,11 +73,14 @@ def tally_covering(
     """Weigh the hits, the scored rows, and those that name no class in ``seen``."""
     columns = np.searchsorted(labels.classes, predicted)
     is_seen = np.isin(labels.classes, seen)
-    tally, weight = np.zeros(3), mixing.scoring_weight(labels, weight)
+    tally = np.zeros(3)
+    if mixing.traits.balanced_score:
+        totals = len(labels.classes) * weight @ labels.values
+        weight = weight * (labels.values @ (weight.sum() / totals.clip(1e-300)))
     for rows in row_blocks(len(labels), len(labels.classes)):
         values = labels.block(rows)
         credit = mixing.agreement(values)
-        share = weight[rows] * mixing.is_informative(values)
+        share = weight[rows] * is_informative(mixing, values)
         unseen = ~credit[:, is_seen].any(axis=1)
         tally += share @ pick(credit, columns[rows]), share.sum(), share @ unseen
     return tally

@@ -10,7 +10,7 @@ from sklearn.utils import check_array, column_or_1d
 from weaksk._utils import Array, Matrix, column_names, name_some, row_blocks
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel, fitted_to
+from weaksk.mixing._base import MixingModel, fitted_to, is_informative
 
 
 def read_predicted(
@@ -110,7 +110,7 @@ def map_rows(
 
 def informative_weight(mixing: MixingModel, labels: Labels, weight: Array) -> Array:
     """Take the weight off the rows whose label says nothing."""
-    return map_rows(lambda z, w: w * mixing.is_informative(z), labels, weight)
+    return map_rows(lambda z, w: w * is_informative(mixing, z), labels, weight)
 
 
 def pick(table: Array, columns: Array) -> Array:

@@ -15,7 +15,7 @@ from weaksk.metrics._inputs import (
     pick,
     read_proba,
 )
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, likelihood_rows, scoring_rows
 from weaksk.mixing._unstated import as_mixing
 
 _FLOOR = np.finfo(np.float64).eps
@@ -57,7 +57,7 @@ def weak_log_loss(
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
 
     def losses(values: Matrix, proba: Array) -> Array:
-        rows = model.scoring_rows(values)
+        rows = scoring_rows(model, values)
         counts = ~(rows == 1).all(axis=1)
         scale = np.where(counts, model.log_likelihood(values).max(axis=1), 0)
         mass = np.clip((rows * proba).sum(axis=1), _FLOOR, 1)
@@ -102,7 +102,7 @@ def approximated_accuracy(
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
 
     def credit(values: Matrix, proba: Array) -> Array:
-        rows = model.likelihood_rows(values)
+        rows = likelihood_rows(model, values)
         return pick(
             compute_posterior(np.log(positive(proba)), rows), proba.argmax(axis=1)
         )

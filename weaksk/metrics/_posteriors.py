@@ -10,7 +10,13 @@ import numpy as np
 from weaksk._utils import Array, normalise, positive
 from weaksk._utils._posterior import compute_posterior
 from weaksk.metrics._inputs import fit_rates, pick, read_proba
-from weaksk.mixing._base import MixingModel, needs_classifier, support
+from weaksk.mixing._base import (
+    MixingModel,
+    is_informative,
+    likelihood_rows,
+    needs_classifier,
+    support,
+)
 from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import as_mixing
 
@@ -61,13 +67,13 @@ def read_posteriors(
         model = model.resolve(labels, counts).start(labels, weight)
         model = model.learn(labels, weight, proba, first=True)
     model = fit_rates(model, y, labels, None)[0]
-    if model.has_likelihood:
-        likelihood = model.likelihood_rows(values).astype(np.float64)
+    if model.traits.likelihood:
+        likelihood = likelihood_rows(model, values).astype(np.float64)
         posterior = compute_posterior(np.log(positive(proba)), likelihood)
     else:
-        is_given = model.is_informative(values)[:, None]
+        is_given = is_informative(model, values)[:, None]
         likelihood = posterior = normalise(np.where(is_given, values, proba))
-    is_stated = model.has_sets and not model.is_learned
+    is_stated = model.traits.has_sets and not model.is_learned
     return Posteriors(
         labels.classes,
         [each.argmax(axis=1) for _, each in read],

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from weaksk.metrics._inputs import (
     read_predicted,
     read_proba,
 )
-from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing._base import MixingModel, expected, is_informative, support
 from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import as_mixing
 
@@ -92,7 +93,7 @@ def unbiased_accuracy(
             + _REMEDY,
             stacklevel=2,
         )
-    elif model.has_sets and (cause := _misfit(model, labels, weight)):
+    elif model.traits.has_sets and (cause := _misfit(model, labels, weight)):
         warnings.warn(
             "The labels reject the model that unbiased_accuracy assumes, so the "
             f"estimate may be far outside its interval. {cause} {_REMEDY}",
@@ -122,7 +123,8 @@ def _misfit(model: MixingModel, labels: Labels, weight: Array) -> str | None:
         return "Some classes go together in the sets more often than by chance."
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        model.check_rates(Counts(count_sizes(sets, ones), support(model, sets, ones)))
+        counts = Counts(count_sizes(sets, ones), support(model, sets, ones))
+        model.resolve(replace(labels, order=np.argsort(model.classes_in_)), counts)
     return str(caught[0].message) if caught else None
 
 
@@ -201,9 +203,9 @@ def unbiased_labels(
 
     def on_blank_rows(function: Callable[[Array], Array], symmetric: bool) -> Any:
         def masked(values: Array) -> Array:
-            return function(values) * ~model.is_informative(values)[:, None]
+            return function(values) * ~is_informative(model, values)[:, None]
 
-        return model.expect(masked, symmetric) if model.has_sets else None
+        return expected(model, masked, symmetric)
 
     rate = on_blank_rows(lambda values: np.ones(values.shape), True)
     offset = on_blank_rows(encode, encoding.symmetric)

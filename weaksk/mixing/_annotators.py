@@ -5,7 +5,6 @@
 
 import copy
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn, Self
@@ -20,7 +19,7 @@ from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels
 from weaksk.labels._votes import Votes, read_votes
 from weaksk.mixing import _confidence, _crowd, _dependence
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits, is_informative, likelihood_rows
 from weaksk.mixing._noisy import NoisyLabels
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._plain_reading import HEDGE, converge, labelled_posterior
@@ -102,7 +101,7 @@ class Annotators(MixingModel):
     2
     """
 
-    has_sets = False
+    traits = Traits(has_sets=False, virtual_labels="posterior")
 
     accuracy_: Array
     confusion_: Array
@@ -139,12 +138,22 @@ class Annotators(MixingModel):
 
     def read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
         known = getattr(self, "labellers_", None)
-        return read_votes(y, classes, strict=strict, labellers=known)
+        labels = read_votes(y, classes, strict=strict, labellers=known)
+        if self.trusted is not None and strict:
+            names = labels.labellers if known is None else known
+            kinds = np.where(self._find_trusted(names), "trusted", "worker")
+            allowed = _crowd.allowed_classes(labels.values, kinds)
+            if len(rows := np.flatnonzero(~allowed.any(axis=1))):
+                raise ValueError(
+                    f"Trusted labellers disagree in row {name_some(rows)} (counting "
+                    "from 0). Correct their votes, or trust fewer columns."
+                )
+        return labels
 
     def _resolve(self, labels: Labels, counts: Counts | None) -> None:
         assert labels.labellers is not None
         self.labellers_ = labels.labellers
-        self.kinds_ = np.where(self._find_trusted(), "trusted", "worker")
+        self.kinds_ = np.where(self._find_trusted(self.labellers_), "trusted", "worker")
         named = labels.values.says.any(axis=0)
         # Rules err together, so their silences would add up to false certainty. But
         # if one of two classes gets no vote, silence is all that speaks for it.
@@ -152,10 +161,10 @@ class Annotators(MixingModel):
         self.silence_weight_ = 1.0 if one_sided else 1 / len(named) ** 2
         self.unvoted_ = np.zeros(len(named))
 
-    def _find_trusted(self) -> Array:
+    def _find_trusted(self, columns: Any) -> Array:
         names = self.trusted if is_list_like(self.trusted) else [self.trusted]
         names = [] if self.trusted is None else list(names)
-        labellers = self.labellers_.tolist()
+        labellers = columns.tolist()
         if unknown := [name for name in names if name not in labellers]:
             raise ValueError(
                 f"trusted names {name_some(unknown)}, but the columns of y are "
@@ -175,23 +184,12 @@ class Annotators(MixingModel):
     def agreement(self, values: Votes) -> Array:
         return values.matrix @ values.says / np.maximum(values.per_row, 1)[:, None]
 
-    def is_informative(self, values: Votes) -> Array:
-        return values.per_row > 0
-
     def is_observed(self, values: Votes) -> Array:
-        return self.is_informative(values) | self.unvoted_.any() | self._is_one_sided
+        return (values.per_row > 0) | self.unvoted_.any() | self._is_one_sided
 
     @property
     def _is_one_sided(self) -> bool:
         return self.silence_weight_ == 1
-
-    def check(self, values: Votes, rows: Array) -> None:
-        impossible = rows[~_crowd.allowed_classes(values, self.kinds_).any(axis=1)]
-        if len(impossible):
-            raise ValueError(
-                f"Trusted labellers disagree in row {name_some(impossible)} (counting "
-                "from 0). Correct their votes, or trust fewer columns."
-            )
 
     def log_likelihood(self, values: Votes) -> Array:
         is_rule, n_known = np.flatnonzero(self.kinds_ == "rule"), len(self.labellers_)
@@ -203,7 +201,7 @@ class Annotators(MixingModel):
         silent[is_rule] = self.silence_weight_ * power[is_rule] * np.log1p(-fires)
         terms = power[values.who] * self._answer_log_likelihood(values)
         rows = values.matrix @ (terms - silent[values.who]) + silent.sum(axis=0)
-        has_vote = self.is_informative(values) | self._is_one_sided
+        has_vote = (values.per_row > 0) | self._is_one_sided
         return np.where(has_vote[:, None], rows, self.unvoted_)
 
     def _answer_log_likelihood(self, values: Votes) -> Array:
@@ -303,7 +301,7 @@ class Annotators(MixingModel):
         own = np.arange(len(votes.who)), self._halves()[votes.who] % n_teachers
 
         def e_step(model: Self) -> Array:
-            rows = model.likelihood_rows(votes)
+            rows = likelihood_rows(model, votes)
             return np.hstack([labelled_posterior(p, rows, *known) for p in priors])
 
         def by_answer(posteriors: Array) -> Array:
@@ -354,7 +352,7 @@ class Annotators(MixingModel):
         cast, found = votes.cast(weight), votes.matrix.T @ (weight[:, None] * posterior)
         model._rate_workers(votes, found, 0)
         model.accuracy_ = model._accuracy(votes, found)
-        voted = weight * (self.is_informative(votes) | self._is_one_sided)
+        voted = weight * (is_informative(self, votes) | self._is_one_sided)
         model._rate_rules(cast, model.accuracy_, voted @ posterior + 1)
         shown = normalise(weight @ posterior + 1, axis=0)
         model.class_prior_ = shown if labels.shares is None else labels.shares
@@ -396,7 +394,7 @@ class Annotators(MixingModel):
     def _has_few_votes(self, votes: Votes) -> Array:
         """Mark the rows whose votes cannot judge one another: that takes three."""
         voices = (self.vote_weight_ * (self.kinds_ == "worker"))[votes.who]
-        return self.is_informative(votes) & (votes.matrix @ voices <= 2)
+        return is_informative(self, votes) & (votes.matrix @ voices <= 2)
 
     @property
     def _is_by_rules(self) -> bool:
@@ -416,7 +414,7 @@ class Annotators(MixingModel):
         log_prior = 0 if self._is_by_rules else np.log(self.class_prior_)
         if labels.shares is not None:
             log_prior = np.log(labels.shares + 1e-12)
-        rows = self.likelihood_rows(labels.values)
+        rows = likelihood_rows(self, labels.values)
         return compute_posterior(log_prior, rows, weight, labels.shares)
 
     def _rate_workers(self, votes: Votes, found: Array, symmetry: float) -> None:
@@ -466,16 +464,12 @@ class Annotators(MixingModel):
         """Set ``pooled_confusion_``."""
         votes = labels.values
         is_open = ~_crowd.settled_classes(votes, self.kinds_).any(axis=1)
-        mass = (weight * is_open * self.is_informative(votes))[:, None] * posterior
+        mass = (weight * is_open * is_informative(self, votes))[:, None] * posterior
         joint = softmax(self.log_likelihood(votes)).T @ mass
         self.pooled_confusion_ = normalise(joint + np.eye(votes.n_classes), axis=0)
         return self
 
     # Virtual labels.
-
-    @property
-    def auto_labels(self) -> str:
-        return "posterior"
 
     def encoding(self, method: Any) -> Encoding:
         if not is_name(method, "auto", "unbiased", "min_variance"):
@@ -493,6 +487,3 @@ class Annotators(MixingModel):
             return np.where(known.any(axis=1, keepdims=True), known, unbiased)
 
         return Encoding(encode, np.eye(len(inverse)))
-
-    def expect(self, function: Callable[[Array], Array], symmetric: bool) -> None:
-        return None

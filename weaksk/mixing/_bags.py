@@ -8,7 +8,7 @@ import numpy as np
 from weaksk._utils import Array, normalise, safe_log, sum_by
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits, is_informative
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._virtual import Encoding
 
@@ -51,6 +51,7 @@ class Bags(MixingModel):
     array([0.3, 0. , 1. ])
     """
 
+    traits = Traits(likelihood="relative", virtual_labels="posterior")
     _full_is_bag = False
 
     def _resolve(self, labels: Labels, counts: Counts | None) -> None:
@@ -98,31 +99,20 @@ class Bags(MixingModel):
         rows[cells] *= factor
         return rows / rows.max(axis=1, keepdims=True)
 
-    def _is_possible(self, values: Array) -> Array:
-        return self.is_informative(values) | self._full_is_bag & values.any(axis=1)
-
-    def scoring_rows(self, values: Array) -> Array:
-        """The sets alone: weighted, they would reward any bet on a rare class."""
-        return np.where(values.any(axis=1, keepdims=True), values, 1.0)
-
-    def likelihood_rows(self, values: Array) -> Array:
-        rows = values / self.frequency_
-        rows[~self._is_possible(values)] = 1
-        return rows / rows.max(axis=1, keepdims=True)
+    def is_observed(self, values: Array) -> Array:
+        return is_informative(self, values) | self._full_is_bag & values.any(axis=1)
 
     def log_likelihood(self, values: Array) -> Array:
-        return safe_log(self.likelihood_rows(values))
-
-    @property
-    def auto_labels(self) -> str:
-        return "posterior"
+        rows = values / self.frequency_
+        rows[~self.is_observed(values)] = 1
+        return safe_log(rows / rows.max(axis=1, keepdims=True))
 
     def encoding(self, method: Any) -> Encoding:
         """Scores fall back on uniform false candidates, as without a mixing model."""
         is_auto = is_name(method, "auto", "unbiased")
         return super().encoding("quasi_independent" if is_auto else method)
 
-    def expect(self, function: Any, symmetric: bool) -> None:
+    def _expect(self, function: Any, symmetric: bool) -> None:
         return None
 
     def _table(self) -> NoReturn:

@@ -1,7 +1,10 @@
 """The protocol of a mixing model: all that estimators and metrics ask of one."""
 
+import warnings
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +35,17 @@ from weaksk.mixing._validation import check_mixing_matrix, check_patterns
 from weaksk.mixing._virtual import Encoding, Law, make_encoding, refuse_unlisted
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What holds for a kind of label; see :class:`MixingModel`."""
+
+    has_sets: bool = True
+    likelihood: Literal["exact", "flat", "relative", None] = "exact"
+    has_totals: bool = False
+    virtual_labels: str = "auto"
+    balanced_score: bool = False
+
+
 class MixingModel(Saved, BaseEstimator):
     """Base class of the mixing models: how true classes became weak labels.
 
@@ -44,6 +58,24 @@ class MixingModel(Saved, BaseEstimator):
     keeps a fitted copy as ``mixing_``, whose attributes and methods follow its sorted
     ``classes_``.
 
+    Attributes
+    ----------
+    traits : dataclass
+        Change a field with ``dataclasses.replace(MixingModel.traits, has_sets=False)``.
+
+        has_sets : True
+            Whether the labels are 0/1 rows over the classes.
+        likelihood : "exact"
+            "flat" if a set is equally likely under each class in it. "relative" if it
+            favours some, but predictions are to be judged by the set alone. None if a
+            label is a target to be fitted, and no evidence.
+        has_totals : False
+            Whether labels fix class counts among rows.
+        virtual_labels : "auto"
+            What a convex fit takes for ``"auto"``.
+        balanced_score : False
+            Whether ``score`` weighs each kind of label equally.
+
     Examples
     --------
     >>> from weaksk.mixing import Independent
@@ -51,12 +83,7 @@ class MixingModel(Saved, BaseEstimator):
     array([[0.128, 0.128, 0.008]])
     """
 
-    has_sets: ClassVar[bool] = True
-    """Whether the labels are 0/1 rows over the classes."""
-    has_likelihood: ClassVar[bool] = True
-    """Whether a label is evidence on the class, and not a target to be fitted."""
-    has_totals: ClassVar[bool] = False
-    """Whether labels fix class counts among rows, which :meth:`match_totals` meets."""
+    traits = Traits()
 
     classes_: Array
     classes_in_: Array
@@ -167,23 +194,26 @@ class MixingModel(Saved, BaseEstimator):
     def resolve(self, labels: Labels, counts: Counts | None = None) -> Self:
         """Return a copy for these labels' classes, its parameters checked and complete.
 
-        ``counts`` weighs the sets by size and by class, to estimate rates from.
+        ``counts`` weighs the sets by size and by class, to estimate rates from. If
+        they contradict rates that were stated, this warns.
         """
         model = clone(self)
         model.classes_, model.classes_in_ = labels.classes, labels.given_classes
         model._resolve(labels, counts)  # noqa: SLF001
+        if counts is not None:
+            model._check_rates(counts)  # noqa: SLF001
         return model
 
-    def check_rates(self, counts: Counts) -> None:
-        """Warn if the training labels contradict rates that were stated."""
-        if not self.has_sets or self.is_learned or not self._is_exact:
+    def _check_rates(self, counts: Counts) -> None:
+        is_stated = self.traits.has_sets and self._is_exact and not self.is_learned
+        if not (is_stated and counts.sizes[1:-1].any()):
             return
 
         def informative(z: Array) -> Array:
-            return self.is_informative(z)[:, None] * np.ones(z.shape)
+            return is_informative(self, z)[:, None] * np.ones(z.shape)
 
-        members = self.expect(lambda z: z * informative(z), True)
-        labelled = self.expect(informative, True)
+        members = self._expect(lambda z: z * informative(z), True)
+        labelled = self._expect(informative, True)
         if members is None or labelled is None or not labelled.all():
             return
         n_rows, members = counts.sizes[1:-1].sum(), members / labelled
@@ -218,7 +248,7 @@ class MixingModel(Saved, BaseEstimator):
             return model
 
         def e_step(model: MixingModel) -> Array:
-            rows = model.likelihood_rows(values)
+            rows = likelihood_rows(model, values)
             return compute_posterior(log_prior, rows, weight, labels.shares)
 
         return run_em(m_step, e_step, e_step(self), weight, max_iter=30, tol=1e-4).model
@@ -269,31 +299,11 @@ class MixingModel(Saved, BaseEstimator):
         """Return the credit, from 0 to 1, that predicting each class earns."""
         return values
 
-    def is_informative(self, values: Matrix) -> Array:
-        """Mark the labels that say something, whatever the rates: they are scored."""
-        return values.any(axis=1) & ~values.all(axis=1)
-
     def is_observed(self, values: Matrix) -> Array:
-        """Mark the labels that count in a fit; the others are missing."""
-        observed = self.is_informative(values)
-        if self.has_sets and not observed.all():
-            observed[~observed] = self._is_possible(values[~observed])
-        return observed
-
-    def _is_possible(self, values: Matrix) -> Array:
-        return self.log_likelihood(values).max(axis=1) > -np.inf
-
-    def check(self, values: Matrix, rows: Array) -> None:
-        """Refuse impossible labels, by their row numbers in ``rows``."""
-        if not self.has_sets:
-            return
-        impossible = rows[self.is_informative(values) & ~self._is_possible(values)]
-        if len(impossible):
-            raise ValueError(
-                f"The label in row {name_some(impossible)} (counting from 0) has "
-                f"probability zero under {self!r}. Correct the label, or choose a "
-                "mixing model that can produce it."
-            )
+        """Mark the labels that count in a fit; the others are missing or impossible."""
+        if self.traits.has_sets:
+            return self.log_likelihood(values).max(axis=1) > -np.inf
+        return is_informative(self, values)
 
     def log_likelihood(self, values: Matrix) -> Array:
         """Return log P(label | class)."""
@@ -301,30 +311,7 @@ class MixingModel(Saved, BaseEstimator):
         found = find_patterns(values, patterns)
         return safe_log(M[found] * (found >= 0)[:, None])
 
-    def likelihood_rows(self, values: Matrix) -> Array:
-        """Return the likelihoods scaled so that a row's largest is 1.
-
-        A missing or impossible label gives ones.
-        """
-        rows = self.log_likelihood(values)
-        top = rows.max(axis=1, keepdims=True)
-        possible = top > -np.inf
-        return np.where(possible, np.exp(rows - np.where(possible, top, 0)), 1)
-
-    def scoring_weight(self, labels: Labels, weight: Array) -> Array:
-        """Return the rows' weights in ``score``."""
-        return weight
-
-    def scoring_rows(self, values: Matrix) -> Array:
-        """Return the likelihood rows by which held-out predictions are judged."""
-        return self.likelihood_rows(values)
-
     # Virtual labels.
-
-    @property
-    def auto_labels(self) -> str:
-        """The virtual labels that a convex fit takes for ``"auto"``."""
-        return "auto"
 
     def encoding(self, method: Any) -> Encoding:
         """Return the map from labels to virtual labels, and its expectation.
@@ -333,13 +320,14 @@ class MixingModel(Saved, BaseEstimator):
         """
         if is_name(method, "auto", "unbiased"):
             return self._auto_encoding()
-        law = Law(self, self._is_shared, self._is_exact, self._gram, self._table)
+        rows, facts = partial(likelihood_rows, self), (self._is_shared, self._is_exact)
+        law = Law(self, *facts, rows, self._expect, self._gram, self._table)
         return make_encoding(law, method)
 
     def _auto_encoding(self) -> Encoding:
         return self.encoding("min_variance")
 
-    def expect(
+    def _expect(
         self, function: Callable[[Array], Array], symmetric: bool
     ) -> Array | None:
         """Return E[function(z) | class] with a column per class, if it can be had.
@@ -351,7 +339,7 @@ class MixingModel(Saved, BaseEstimator):
 
     def _gram(self) -> Array | None:
         """Return M'M."""
-        return self.expect(lambda z: np.exp(self.log_likelihood(z)), self._is_shared)
+        return self._expect(lambda z: np.exp(self.log_likelihood(z)), self._is_shared)
 
     @property
     def _is_shared(self) -> bool:
@@ -389,23 +377,77 @@ def fitted_to(
     if known is None:
         blocks = row_blocks(len(labels), len(labels.classes))
         found = [support(mixing, labels.block(rows), weight[rows]) for rows in blocks]
-        sizes: Any = count_sizes(labels.values, weight) if mixing.has_sets else None
-        mixing = mixing.resolve(labels, Counts(sizes, np.sum(found, axis=0)))
+        sizes: Any = (
+            count_sizes(labels.values, weight) if mixing.traits.has_sets else None
+        )
+        with warnings.catch_warnings():  # These labels need be no fair sample.
+            warnings.filterwarnings("ignore", "The labels contradict the rates")
+            mixing = mixing.resolve(labels, Counts(sizes, np.sum(found, axis=0)))
     for rows in row_blocks(len(labels), len(labels.classes)):
-        mixing.check(labels.block(rows), np.arange(rows.start, rows.stop))
+        refuse_impossible(mixing, labels.block(rows), np.arange(rows.start, rows.stop))
     if known is None and mixing.is_learned:
         mixing = mixing.start(labels, weight)
     return mixing, labels
 
 
+def is_informative(mixing: MixingModel, values: Matrix) -> Array:
+    """Mark the labels that say something, whatever the rates: they are scored."""
+    credit = mixing.agreement(values)
+    is_full: Any = credit if credit.dtype == bool else credit == 1
+    return credit.any(axis=1) & ~is_full.all(axis=1)
+
+
+def refuse_impossible(mixing: MixingModel, values: Matrix, rows: Array) -> None:
+    """Refuse labels that cannot occur, by their row numbers in ``rows``."""
+    if not mixing.traits.has_sets:
+        return
+    impossible = rows[is_informative(mixing, values) & ~mixing.is_observed(values)]
+    if len(impossible):
+        raise ValueError(
+            f"The label in row {name_some(impossible)} (counting from 0) has "
+            f"probability zero under {mixing!r}. Correct the label, or choose a "
+            "mixing model that can produce it."
+        )
+
+
+def likelihood_rows(mixing: MixingModel, values: Matrix) -> Array:
+    """Return the likelihoods scaled so that a row's largest is 1.
+
+    A missing or impossible label gives ones, and a soft label its agreement.
+    """
+    if mixing.traits.likelihood in ("flat", None):
+        return scoring_rows(mixing, values)
+    rows = mixing.log_likelihood(values)
+    top = rows.max(axis=1, keepdims=True)
+    possible = top > -np.inf
+    return np.where(possible, np.exp(rows - np.where(possible, top, 0)), 1)
+
+
+def scoring_rows(mixing: MixingModel, values: Matrix) -> Array:
+    """Return the likelihood rows by which held-out predictions are judged."""
+    if mixing.traits.likelihood == "exact":
+        return likelihood_rows(mixing, values)
+    credit = mixing.agreement(values)
+    return credit + ~credit.any(axis=1, keepdims=True)
+
+
+def expected(
+    mixing: MixingModel, function: Callable[[Array], Array], symmetric: bool
+) -> Array | None:
+    """Return E[function(z) | class] with a column per class, if it can be had."""
+    return mixing._expect(function, symmetric) if mixing.traits.has_sets else None  # noqa: SLF001
+
+
 def support(mixing: MixingModel, values: Matrix, weight: Array) -> Array:
     """Return the weight of the labels that speak for each class."""
-    return (weight * mixing.is_informative(values)) @ mixing.agreement(values)
+    return (weight * is_informative(mixing, values)) @ mixing.agreement(values)
 
 
 def needs_classifier(mixing: MixingModel) -> bool:
     """Whether the model has rates that only an estimator's ``fit`` can supply."""
-    return mixing.has_sets and mixing.is_learned and not hasattr(mixing, "classes_")
+    return (
+        mixing.traits.has_sets and mixing.is_learned and not hasattr(mixing, "classes_")
+    )
 
 
 def draw_rows(M: Array, y: Array, rng: np.random.RandomState) -> Array:

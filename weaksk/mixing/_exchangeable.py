@@ -37,14 +37,14 @@ class ExchangeableModel(MixingModel):
         law = self._log_size_law()
         return bool((law == law[:, :, :1]).all())
 
-    def expect(
+    def _expect(
         self, function: Callable[[Array], Array], symmetric: bool
     ) -> Array | None:
         n_classes = len(self.classes_)
         if not symmetric:
             if n_classes > MAX_TABLE_CLASSES:
                 return None
-            return super().expect(function, symmetric)
+            return super()._expect(function, symmetric)
         # One set of each kind stands for all, with class 0 as the true one.
         law = np.exp(self._log_size_law()).reshape(2 * n_classes, n_classes)
         kinds = np.flatnonzero(law.any(axis=1))

@@ -10,7 +10,7 @@ from weaksk._utils import Array, normalise, safe_log
 from weaksk._utils._parameters import check_parameters, is_name
 from weaksk.labels._read import Labels
 from weaksk.mixing._bags import Bags
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits, is_informative, likelihood_rows
 from weaksk.mixing._patterns import Counts, find_patterns
 from weaksk.mixing._quasi_independent import SizeModel
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
@@ -87,25 +87,22 @@ class Hedged(SizeModel):
                 )
             self._rows = (rows / rows.max(axis=1, keepdims=True))[:, labels.order]
 
-    def _is_possible(self, values: Array) -> Array:
-        return self.is_informative(values)
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        is_flat = self.patterns is None and not self.bag_weight
+        return Traits(likelihood="flat" if is_flat else "relative")
+
+    def is_observed(self, values: Array) -> Array:
+        return is_informative(self, values)
 
     def log_likelihood(self, values: Array) -> Array:
-        return safe_log(values.astype(np.float64))
-
-    def scoring_rows(self, values: Array) -> Array:
-        return values | ~values.any(axis=1, keepdims=True)
-
-    def likelihood_rows(self, values: Array) -> Array:
-        rows = self.scoring_rows(values)
+        rows = values.astype(np.float64)
         if self.patterns is not None:
             found = find_patterns(values, self._rows > 0)
             rows = np.where(found[:, None] < 0, rows, self._rows[found])
-        return (
-            self._mix(rows, self._bags.likelihood_rows(values))
-            if self.bag_weight
-            else rows
-        )
+        if self.bag_weight:
+            rows = self._mix(rows, likelihood_rows(self._bags, values))
+        return safe_log(rows / rows.max(axis=1, keepdims=True).clip(1e-300))
 
     def adapt(self, weight: Array, proba: Array) -> Self:
         if not self.bag_weight:
@@ -140,10 +137,10 @@ class Hedged(SizeModel):
     def _auto_encoding(self) -> Encoding:
         return self.encoding("candidates")
 
-    def expect(
+    def _expect(
         self, function: Callable[[Array], Array], symmetric: bool
     ) -> Array | None:
-        return super().expect(function, symmetric) if symmetric else None
+        return super()._expect(function, symmetric) if symmetric else None
 
     @property
     def _is_exact(self) -> bool:

@@ -62,9 +62,9 @@ class Independent(ExchangeableModel):
                 "estimated). State rates with alpha > beta."
             )
 
-    def check_rates(self, counts: Counts) -> None:
+    def _check_rates(self, counts: Counts) -> None:
         if self.alpha is not None and self.beta is not None:
-            super().check_rates(counts)
+            super()._check_rates(counts)
 
     def _rates(self) -> tuple[Array, Array]:
         ones = np.ones(len(self.classes_))

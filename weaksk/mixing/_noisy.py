@@ -10,7 +10,7 @@ from scipy import sparse
 
 from weaksk._utils import Array, normalise
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits, is_informative
 from weaksk.mixing._crowd import best_class
 from weaksk.mixing._flips import fit_flips, single_log_likelihood
 from weaksk.mixing._patterns import Counts
@@ -98,7 +98,7 @@ class NoisyLabels(MixingModel):
         else:
             self.transition_ = identity
 
-    def check_rates(self, counts: Counts) -> None:
+    def _check_rates(self, counts: Counts) -> None:
         own = self.transition_.diagonal()
         # A rate of 1 is a label that names a class which the row is not.
         if self.rate is not None and 0 < own.mean() < 1 / len(own):
@@ -107,7 +107,7 @@ class NoisyLabels(MixingModel):
                 "is the share of wrong labels, not of right ones.",
                 stacklevel=2,
             )
-        super().check_rates(counts)
+        super()._check_rates(counts)
 
     def start(self, labels: Labels, weight: Array) -> Self:
         model = copy.copy(self)
@@ -147,7 +147,7 @@ class NoisyLabels(MixingModel):
     def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
         """Count the transitions from the given posteriors of the rows' classes."""
         values, model = labels.block(), copy.copy(self)
-        weight = weight * self.is_informative(values)
+        weight = weight * is_informative(self, values)
         counts = _count(values.argmax(axis=1), weight, posterior)
         model.transition_ = normalise(counts + np.eye(len(counts)), 0)
         return model
@@ -164,9 +164,9 @@ class NoisyLabels(MixingModel):
         return self
 
     @property
-    def auto_labels(self) -> str:
+    def traits(self) -> Traits:  # type: ignore[override]
         # Inverting an estimated matrix would magnify its errors.
-        return "posterior" if self.is_learned else "auto"
+        return Traits(virtual_labels="posterior" if self.is_learned else "auto")
 
     def log_likelihood(self, values: Array) -> Array:
         return single_log_likelihood(self.transition_, values)

@@ -1,6 +1,5 @@
 """Labels that already hold what a loss needs, so that mixing may vary by row."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from weaksk._utils import Array, name_some, safe_log
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels, read_reals
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._virtual import Encoding
 
@@ -17,7 +16,7 @@ from weaksk.mixing._virtual import Encoding
 class PerRowModel(MixingModel):
     """``y`` has a real number per row and class; there is no one mixing matrix."""
 
-    has_sets = False
+    traits = Traits(has_sets=False)
 
     def read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
         if not strict and np.ndim(y) == 1:
@@ -32,12 +31,6 @@ class PerRowModel(MixingModel):
     def agreement(self, values: Array) -> Array:
         top = values.max(axis=1, keepdims=True)
         return np.maximum(values, 0) / np.where(top > 0, top, 1)
-
-    def is_informative(self, values: Array) -> Array:
-        return np.ptp(values, axis=1) > 0
-
-    def expect(self, function: Callable[[Array], Array], symmetric: bool) -> None:
-        return None
 
     def _table(self) -> tuple[Array, Array]:
         raise ValueError(
@@ -99,7 +92,7 @@ class SoftLabels(PerRowModel):
     array([1])
     """
 
-    has_likelihood = False
+    traits = Traits(has_sets=False, likelihood=None)
 
     def is_observed(self, values: Array) -> Array:
         return np.any(values, axis=1)
@@ -109,11 +102,6 @@ class SoftLabels(PerRowModel):
             "This needs likelihoods, and SoftLabels() holds targets, which only a fit "
             "can use. If the rows are P(weak label | class), use mixing=Likelihoods()."
         )
-
-    def likelihood_rows(self, values: Array) -> Array:
-        """Soft labels are no likelihoods, but weigh the classes in the same way."""
-        credit = self.agreement(values)
-        return np.where(credit.any(axis=1, keepdims=True), credit, 1)
 
     def encoding(self, method: Any) -> Encoding:
         if not is_name(method, "auto", "unbiased"):

@@ -10,7 +10,7 @@ import numpy as np
 
 from weaksk._utils import Array, name_some
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits
 from weaksk.mixing._flips import fit_flips, single_log_likelihood
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._rates import warn_if_outside
@@ -58,6 +58,8 @@ class PositiveUnlabeled(MixingModel):
            [0. , 0.3]])
     """
 
+    traits = Traits(virtual_labels="posterior", balanced_score=True)
+
     def __init__(self, rate: float | None = None, pos_label: Any = 1) -> None:
         self.rate = rate
         self.pos_label = pos_label
@@ -96,7 +98,7 @@ class PositiveUnlabeled(MixingModel):
             raise ValueError(f"rate must be above 0 and at most 1; got {rate!r}.")
         self.rate_ = float(rate)
 
-    def check_rates(self, counts: Counts) -> None:
+    def _check_rates(self, counts: Counts) -> None:
         labelled = counts.classes @ _is_positive(self.classes_, self.pos_label)
         total = counts.classes.sum()
         what = "the share of labelled rows"
@@ -133,14 +135,6 @@ class PositiveUnlabeled(MixingModel):
                 stacklevel=2,
             )
         return self
-
-    def scoring_weight(self, labels: Labels, weight: Array) -> Array:
-        totals = weight @ labels.values
-        return weight * (labels.values @ (weight.sum() / 2 / totals.clip(1e-300)))
-
-    @property
-    def auto_labels(self) -> str:
-        return "posterior"
 
     def _transition(self, rate: float) -> Array:
         matrix = np.array([[1, 1 - rate], [0, rate]], dtype=float)

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from weaksk._utils import Array, name_some, normalise, safe_log
 from weaksk.labels._read import Labels
+from weaksk.mixing._base import Traits
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._per_row import PerRowModel
 from weaksk.mixing._rates import TYPED_ROUNDING
@@ -49,7 +50,7 @@ class Proportions(PerRowModel):
     array([0, 1])
     """
 
-    has_totals = True
+    traits = Traits(has_sets=False, has_totals=True, virtual_labels="posterior")
 
     def read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
         labels = super().read(y, classes, strict=strict)
@@ -73,9 +74,6 @@ class Proportions(PerRowModel):
 
     def agreement(self, values: Array) -> Array:
         return values
-
-    def is_informative(self, values: Array) -> Array:
-        return np.any(values, axis=1)
 
     def log_likelihood(self, values: Array) -> Array:
         return safe_log(values / self.frequency_)
@@ -110,10 +108,6 @@ class Proportions(PerRowModel):
             factor *= (counts + 1e-9) / (members @ found + 1e-9)
             factor = (factor / factor.max(axis=1, keepdims=True)).clip(1e-100)
         return np.where(is_whole[bag, None], found, posterior)
-
-    @property
-    def auto_labels(self) -> str:
-        return "posterior"
 
     def encoding(self, method: Any) -> Encoding:
         raise ValueError(

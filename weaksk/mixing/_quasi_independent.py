@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, name_some, normalise
 from weaksk.labels._read import Labels
+from weaksk.mixing._base import Traits, is_informative
 from weaksk.mixing._exchangeable import (
     ExchangeableModel,
     law_with_true_class,
@@ -85,16 +86,15 @@ class QuasiIndependent(SizeModel):
     def _is_exact(self) -> bool:
         return self.sizes is not None
 
-    def _is_possible(self, values: Array) -> Array:
+    def is_observed(self, values: Array) -> Array:
         if self._is_exact:
-            return super()._is_possible(values)
+            return super().is_observed(values)
         # A size that the estimate happened not to meet can still occur in new rows.
-        return self.is_informative(values) | super()._is_possible(values)
+        return is_informative(self, values) | super().is_observed(values)
 
-    def likelihood_rows(self, values: Array) -> Array:
-        if self.sizes_.ndim == 2:
-            return super().likelihood_rows(values)
-        return (values | ~values.any(axis=1, keepdims=True)).astype(np.float64)
+    @property
+    def traits(self) -> Traits:  # type: ignore[override]
+        return Traits(likelihood="exact" if self._is_exact else "flat")
 
     def _auto_encoding(self) -> Encoding:
         if self._is_exact and self._is_shared:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, name_some, safe_log
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel
+from weaksk.mixing._base import MixingModel, Traits, is_informative
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._rates import per_class, require_labels, warn_if_outside
 from weaksk.mixing._virtual import Encoding
@@ -55,20 +55,21 @@ class SemiSupervised(MixingModel):
                 "(rate=1), so they cannot be told apart. Merge them, or lower a rate."
             )
 
-    def check_rates(self, counts: Counts) -> None:
+    def _check_rates(self, counts: Counts) -> None:
         total, what = counts.sizes.sum(), "the share of unlabelled rows"
         share = counts.sizes[[0, -1]].sum() / total
         warn_if_outside(self, what, share, self.rate_, total)
 
     def log_likelihood(self, values: Array) -> Array:
-        labelled = self.is_informative(values)[:, None]
+        labelled = is_informative(self, values)[:, None]
         single = values & (values.sum(axis=1, keepdims=True) == 1)
         return safe_log(np.where(labelled, single * (1 - self.rate_), self.rate_))
 
     @property
-    def auto_labels(self) -> str:
+    def traits(self) -> Traits:  # type: ignore[override]
         """At one shared rate, unlabelled rows say nothing and get no target."""
-        return "auto" if np.ptp(self.rate_) else "candidates"
+        is_shared = not np.ptp(getattr(self, "rate_", 0))
+        return Traits(virtual_labels="candidates" if is_shared else "auto")
 
     def encoding(self, method: Any) -> Encoding:
         encoding = super().encoding(method)

@@ -18,6 +18,9 @@ from weaksk.mixing._patterns import (
 )
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 
+# E[function(z) | class] or None, given the function and whether it is symmetric.
+Expectation = Callable[[Callable[[Array], Array], bool], Array | None]
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -39,11 +42,7 @@ class Model(Protocol):
     classes_in_: Array
 
     def log_likelihood(self, values: Matrix) -> Array: ...
-    def likelihood_rows(self, values: Matrix) -> Array: ...
     def encoding(self, method: Any) -> Encoding: ...
-    def expect(
-        self, function: Callable[[Array], Array], symmetric: bool
-    ) -> Array | None: ...
 
 
 class Law(NamedTuple):
@@ -52,6 +51,8 @@ class Law(NamedTuple):
     model: Model
     is_shared: bool
     is_exact: bool
+    likelihood_rows: Callable[[Matrix], Array]
+    expect: Expectation
     gram: Callable[[], Array | None]
     table: Callable[[], tuple[Array, Array]]
 
@@ -72,7 +73,7 @@ def _pseudo_inverse(law: Law) -> Encoding:
 
     encoding = _unbiased(law, likelihood, law.gram(), "pseudo_inverse")
     n_classes = len(model.classes_)
-    if n_classes >= 8 and _is_noisier(model, encoding, model.encoding("auto")):
+    if n_classes >= 8 and _is_noisier(law, encoding, model.encoding("auto")):
         warnings.warn(
             f"With {n_classes} classes the pseudo-inverse puts its weight on a few "
             'patterns, and its labels are very noisy. Use virtual_labels="auto".',
@@ -81,9 +82,9 @@ def _pseudo_inverse(law: Law) -> Encoding:
     return encoding
 
 
-def _is_noisier(model: Model, encoding: Encoding, other: Encoding) -> bool:
+def _is_noisier(law: Law, encoding: Encoding, other: Encoding) -> bool:
     def power(labels: Encoding) -> Array | None:
-        return model.expect(lambda z: labels.encode(z) ** 2, labels.symmetric)
+        return law.expect(lambda z: labels.encode(z) ** 2, labels.symmetric)
 
     ours, theirs = power(encoding), power(other)
     return ours is None or theirs is None or ours.sum() > 1.2 * theirs.sum()
@@ -91,9 +92,9 @@ def _is_noisier(model: Model, encoding: Encoding, other: Encoding) -> bool:
 
 def _min_variance(law: Law) -> Encoding:
     def posterior(values: Array) -> Array:  # under a uniform prior
-        return normalise(law.model.likelihood_rows(values))
+        return normalise(law.likelihood_rows(values))
 
-    expected = law.model.expect(posterior, law.is_shared)
+    expected = law.expect(posterior, law.is_shared)
     return _unbiased(law, posterior, expected, "min_variance")
 
 
@@ -121,7 +122,7 @@ def _with_expectation(
     law: Law, encode: Callable[[Array], Array], symmetric: bool
 ) -> Encoding:
     """Attach G; where the model cannot give it, trust the labels to be unbiased."""
-    G = law.model.expect(encode, symmetric)
+    G = law.expect(encode, symmetric)
     G = np.eye(len(law.model.classes_)) if G is None else G
     return Encoding(encode, G, symmetric)
 
@@ -205,7 +206,7 @@ def refuse_unlisted(rows: Array) -> None:
         )
 
 
-def shift_each(model: Model, encoding: Encoding) -> Encoding | None:
+def shift_each(expect: Expectation, encoding: Encoding) -> Encoding | None:
     """Raise each label until it has no negative entry, if G can follow.
 
     All are then divided by one number, their mean sum. Otherwise the shift would
@@ -216,7 +217,7 @@ def shift_each(model: Model, encoding: Encoding) -> Encoding | None:
         labels = encoding.encode(values)
         return labels - np.minimum(labels.min(axis=1, keepdims=True), 0)
 
-    G = model.expect(encode, encoding.symmetric) if encoding.exact else None
+    G = expect(encode, encoding.symmetric) if encoding.exact else None
     if G is None:
         return None
     return scale_to_one(Encoding(encode, G, encoding.symmetric), G.sum(axis=0).mean())

@@ -132,7 +132,7 @@ class WeakScorer:
             return getattr(estimator, "mixing", None) if fitted is None else fitted
         if self.mixing is None:
             theirs = getattr(estimator, "mixing", None)
-            return None if as_mixing(theirs).has_sets else theirs
+            return None if as_mixing(theirs).traits.has_sets else theirs
         if needs_classifier(self.mixing) and type(fitted) is type(self.mixing):
             return fitted
         return self.mixing

@@ -207,7 +207,7 @@ def _strata(X: Any, y: Any, mixing: MixingModel | None) -> Matrix:
     model = as_mixing(mixing)
     labels = model.read(y)
     check_alignment(X, y, count_rows(X))
-    if model.has_sets:
+    if model.traits.has_sets:
         return labels.values
     blocks = row_blocks(len(labels), len(labels.classes))
     return np.concatenate([model.agreement(labels.block(rows)) for rows in blocks])

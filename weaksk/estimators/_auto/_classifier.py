@@ -227,7 +227,7 @@ class WeakAutoClassifier(WeakClassifier):
         """A member that was fitted to posteriors still reads the labels as given."""
         super()._keep_mixing(mixing)
         for _, member in self._members:
-            if not as_mixing(member.mixing_).has_likelihood:
+            if not as_mixing(member.mixing_).traits.likelihood:
                 member.set_params(mixing=self.mixing).mixing_ = self.mixing_
 
     def __sklearn_tags__(self) -> Tags:

@@ -47,7 +47,9 @@ class Member:
             classes_=mixing.classes_,
             classes_in_=mixing.classes_in_,
             class_support_=sample.sum_labels(partial(support, mixing)),
-            _size_counts=sample.sum_labels(count_sizes) if mixing.has_sets else None,
+            _size_counts=sample.sum_labels(count_sizes)
+            if mixing.traits.has_sets
+            else None,
             hedge_=hedge_of(mixing),
             checked_rows_=sample.answered,
         )

@@ -127,7 +127,7 @@ def search(
         names = [name for name in KERNELS if not {name, "kernel"} & set(left_out)]
         kernels = each(families.best_kernel, names)
         members = [member for member, _ in kernels] + list(map(families.linear, CS))
-        if mixing.has_sets:
+        if mixing.traits.has_sets:
             members.append(families.with_hedge("baseline", 1))
         if least := _least_unhedged(labels):
             members.append(families.with_hedge("likelihood", 0))

@@ -1,0 +1,1 @@
+"""Brings the state of format 3 to format 4."""
