@@ -134,10 +134,10 @@ def test_answers_are_routed_and_cut_by_folds():
     ("checked", "message"),
     [
         (Y[:100], "each of the 300 rows"),
-        (pd.DataFrame({"row": range(300), "true_class": Y}), "From a sheet"),
+        (pd.DataFrame({"id": range(300), "true_class": Y}), "lacks the column 'row'"),
         (pd.Series(Y)[::-1], "another index"),
-        (np.where(Y == 3, 7, Y), "names 7 in row"),
-        (np.where(Y, -1, 0), "write None"),
+        (np.where(Y == 3, 7, Y), "unknown class '7' in row"),
+        (np.where(Y, -1, 0), "leave it blank"),
     ],
 )
 def test_bad_answers(checked, message):
@@ -151,12 +151,6 @@ def test_a_class_that_only_answers_name_counts_as_seen():
     model = WeakLogisticRegression().fit(X, labels, checked=answers(rows))
     assert_array_equal(model.class_support_, [30, *np.bincount(Y)[1:]])
     assert model.score(X[Y == 0], Y[Y == 0]) > 0.5
-
-
-@pytest.mark.parametrize("entry", [{0, 1}, [0, 1], (0,)])
-def test_an_answer_is_one_class(entry):
-    with pytest.raises(ValueError, match=r"collection in row 2 .* belong in y"):
-        WeakLogisticRegression().fit(X, Z, checked=[0, None, entry] + [None] * 297)
 
 
 def test_answers_go_with_dask_frames_of_unknown_length():

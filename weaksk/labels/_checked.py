@@ -1,56 +1,256 @@
-"""An expert's answers: the true class of a few rows, as one column."""
+"""The one reader of an expert's answers: columns, sheets, and lists of those."""
 
-from typing import Any
+import re
+from collections.abc import Callable, Sized
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from weaksk._utils import Array, name_some, to_list
+from weaksk._utils import Array, column_names, name_some, to_list
 from weaksk.labels._names import clean_name
+from weaksk.labels._saved_lists import read_saved_list
 
-_FROM_SHEET = (
-    "From a sheet of checks, make that column with "
-    'sheet.set_index("row")["true_class"].reindex(range(len(X))).to_numpy().'
-)
+_ALTERNATIVES = r"(?i) or ", r"[|;,]", "/"
+_READ_AS_MISSING = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan"}
+_CODE = re.compile(r"n(\d+)-of(\d+)-in(\d+)-(\w{8})-(\w{8})-([\w-]+)")
+
+
+class Answers(NamedTuple):
+    """What an expert has said of some rows."""
+
+    rows: Array
+    """Ascending positions."""
+    sets: Array
+    """For each of them, the sorted classes that it may be; all if it was left blank."""
+
+    def where(self, keep: Array) -> "Answers":
+        """Return the answers that a mask marks."""
+        return Answers(self.rows[keep], self.sets[keep])
+
+    @property
+    def given(self) -> "Answers":
+        """The answers that are not blank."""
+        return self.where(~self.sets.all(axis=1))
+
+    def column(self, n_rows: int, classes: Array) -> Array:
+        """Return them with an entry for each row, so that folds can cut them."""
+        column = np.full(n_rows, None)
+        column[self.rows] = [frozenset(classes[each].tolist()) for each in self.sets]
+        return column
+
+
+class Plan(NamedTuple):
+    """What the code in a sheet's column ``plan`` records."""
+
+    n_drawn: int
+    n_eligible: int
+    """The number of rows that the draw was from."""
+    n_rows: int
+    rows: str
+    """A digest of the drawn rows; the next two are of the labels and predictions."""
+    labels: str
+    models: list[str]
+
+    def __str__(self) -> str:
+        counts = f"n{self.n_drawn}-of{self.n_eligible}-in{self.n_rows}"
+        return "-".join([counts, self.rows, self.labels, *self.models])
+
+
+class Round(NamedTuple):
+    """One column or sheet of answers."""
+
+    answers: Answers
+    plan: Plan | None = None
+    sheet: pd.DataFrame | None = None
+    """The sheet's lines, in the order of the answers."""
+
+
+def read_answers(checked: Any, n_rows: int, classes: Array, like: Any) -> Answers:
+    """Read ``checked``, and merge its rounds; None holds no answer.
+
+    If a column and the table ``like`` both have an index, it must be the same.
+    """
+    return merge_rounds(read_rounds(checked, n_rows, classes, like), len(classes))
+
+
+def read_rounds(checked: Any, n_rows: int, classes: Array, like: Any) -> list[Round]:
+    """Read each column and sheet in ``checked``."""
+
+    def is_round(entry: Any) -> bool:
+        if isinstance(entry, list | tuple | np.ndarray):  # It may be one row's classes.
+            return len(entry) == n_rows or len(entry) > len(classes)
+        return bool(getattr(entry, "shape", ())) or hasattr(entry, "to_pylist")
+
+    if checked is None:
+        return []
+    is_list = isinstance(checked, list | tuple) and all(map(is_round, checked))
+    rounds = []
+    for each in checked if is_list else [checked]:
+        table = each.compute() if hasattr(each, "compute") else each
+        names = column_names(table) if hasattr(table, "columns") else []
+        # A file that was read with the wrong separator has its header in one name.
+        if len(names) > 1 or re.search("row.+true_class", str(names)):
+            rounds += _read_sheets(table, n_rows, classes)
+        else:
+            rounds.append(_read_column(table, n_rows, classes, like))
+    return rounds
+
+
+def merge_rounds(rounds: list[Round], n_classes: int) -> Answers:
+    """Join the answers. A row that was asked twice keeps what both answers allow."""
+    none = Answers(np.zeros(0, np.intp), np.zeros((0, n_classes), bool))
+    asked, sets = map(
+        np.concatenate, zip(none, *(each.answers for each in rounds), strict=True)
+    )
+    rows, position = np.unique(asked, return_inverse=True)
+    merged = np.ones((len(rows), n_classes), dtype=bool)
+    np.logical_and.at(merged, position, sets)
+    if (is_empty := ~merged.any(axis=1)).any():
+        raise ValueError(
+            f"Row {name_some(rows[is_empty])} has answers that contradict each other. "
+            "Correct the wrong one, or leave it blank."
+        )
+    return Answers(rows, merged)
+
+
+def own_column(
+    sheet: pd.DataFrame, name: str, fits: Callable[[pd.Series], Any] = np.size
+) -> pd.Series | None:
+    """Find one of a sheet's own columns, among any that were joined to it.
+
+    Its exact name comes first, then that in another case or with a merge's suffix.
+    """
+    pattern = re.compile(rf"{name}(_[xy]|_left|_right|\.1)?", re.IGNORECASE)
+    alike = [k for k, each in enumerate(sheet.columns) if pattern.fullmatch(each)]
+    alike.sort(key=lambda k: sheet.columns[k] != name)
+    return next((sheet.iloc[:, k] for k in alike if fits(sheet.iloc[:, k])), None)
+
+
+def _read_column(column: Any, n_rows: int, classes: Array, like: Any) -> Round:
+    is_sequence = isinstance(column, Sized) and not isinstance(column, str | dict | set)
+    shape = getattr(column, "shape", (len(column),) if is_sequence else ())
+    if tuple(shape) not in [(n_rows,), (n_rows, 1)]:
+        raise ValueError(
+            "The answers must be a sheet from plan_checks, or a column with an entry "
+            f"for each of the {n_rows} rows, which is None where there is no answer, "
+            f"or a list of those; got shape {shape}."
+        )
+    are_frames = all(isinstance(t, pd.Series | pd.DataFrame) for t in (column, like))
+    if are_frames and not column.index.equals(like.index):
+        raise ValueError(
+            "The answers have another index than the rows. Pass .reindex(X.index) of "
+            "them or, if their entries do match the rows by position, .to_numpy()."
+        )
+    cells = pd.Series(
+        to_list(column if len(shape) == 1 else np.ravel(column)), dtype="O"
+    )
+    cells = cells[cells.notna() & (cells.map(str).str.strip() != "")]
+    rows = cells.index.to_numpy(np.intp)
+    return Round(Answers(rows, _read_cells(cells, rows, classes)))
+
+
+def _read_sheets(table: Any, n_rows: int, classes: Array) -> list[Round]:
+    """Read a sheet, or several that were put one below the other."""
+    names = column_names(table)
+    if not isinstance(table, pd.DataFrame):
+        table = pd.DataFrame({name: to_list(table[name]) for name in names}, dtype="O")
+    table = table.set_axis([clean_name(str(name)) or "" for name in names], axis=1)
+    table = table.reset_index(drop=True)
+    rows, cells = own_column(table, "row"), own_column(table, "true_class")
+    if rows is None or cells is None:
+        raise ValueError(
+            f"The sheet lacks the column {'row' if rows is None else 'true_class'!r}. "
+            "Pass the DataFrame from plan_checks, with true_class filled in. Read a "
+            "file with its own sep=, and skip any lines above the header."
+        )
+    _refuse_lost_names(cells, classes)
+    is_blank = cells.isna() | (cells.map(str).str.strip() == "")
+    rows = rows.map(clean_name)[lambda text: text.notna() | ~is_blank]
+    rows = pd.to_numeric(rows, errors="coerce").sort_values()
+    codes = own_column(table, "plan", lambda c: c.map(str).str.match(_CODE).any())
+    codes = pd.Series("", table.index) if codes is None else codes.map(str).str.strip()
+    rounds = []
+    for code, part in rows.groupby(codes, sort=False):
+        plan = _read_plan(str(code), n_rows)
+        if not (is_known := part.between(0, n_rows - 1) & (part % 1 == 0)).all():
+            raise ValueError(
+                f"The sheet's column row must hold positions from 0 to {n_rows - 1}; "
+                f"got {name_some(part[~is_known])}. Restore it from the plan."
+            )
+        at = part.to_numpy(np.intp)
+        answers = Answers(at, _read_cells(cells[part.index], at, classes))
+        rounds.append(Round(answers, plan, table.loc[part.index]))
+    return rounds
+
+
+def _read_plan(code: str, n_rows: int) -> Plan | None:
+    if not (found := _CODE.fullmatch(code)):
+        return None
+    if int(found[3]) != n_rows:
+        raise ValueError(
+            f"The sheet was planned for {found[3]} rows, but there are {n_rows}. "
+            "scikit-learn's cross-validation cannot cut a sheet: use that of "
+            "weaksk.model_selection. Or pass a column with an entry for each row, from "
+            'sheet.set_index("row")["true_class"].reindex(range(len(X))).to_numpy().'
+        )
+    models = found[6].split("-")
+    return Plan(int(found[1]), int(found[2]), n_rows, found[4], found[5], models)
+
+
+def _refuse_lost_names(cells: pd.Series, classes: Array) -> None:
+    """Refuse gaps that may be a class whose name pandas reads as missing."""
+    lost = _READ_AS_MISSING & set(map(str, classes)) - set(map(str, cells.dropna()))
+    if lost and any(isinstance(cell, float) for cell in cells[cells.isna()]):
+        raise ValueError(
+            f"true_class has gaps, which may be answers of {name_some(lost)} that were "
+            "read as missing. Read the file with keep_default_na=False."
+        )
+
+
+def _read_cells(cells: pd.Series, rows: Array, classes: Array) -> Array:
+    """Mark the classes that each cell allows."""
+    position = {clean_name(name): k for k, name in enumerate(classes.tolist())}
+    if classes.dtype == bool:  # Truth values with gaps often come as numbers or text.
+        for k, name in enumerate(classes.tolist()):
+            position |= {str(int(name)): k, str(name).upper(): k}
+    sets, unknown = np.zeros((len(cells), len(classes)), dtype=bool), {}
+    for marks, row, cell in zip(sets, rows, cells, strict=True):
+        names = _split(cell, position)
+        if odd := [name for name in names if name not in position]:
+            unknown[row] = odd[0]
+        else:
+            marks[[position[name] for name in names] or slice(None)] = True
+    if odd := sorted(set(unknown.values())):
+        raise ValueError(
+            f"An answer names the unknown class {name_some(odd)} in row "
+            f"{name_some(unknown)} (counting from 0); the classes are "
+            f"{name_some(classes, 20)}. Correct it, or leave it blank (None) if there "
+            "is no answer. If it is a new class, list all the classes in classes=."
+        )
+    return sets
+
+
+def _split(cell: Any, known: dict[Any, int]) -> list[str]:
+    """Return the names in a cell: one, several as in "ash or elm", or none."""
+    parts = cell
+    if not is_list_like(cell):
+        if (name := clean_name(cell)) in known:
+            return [str(name)]
+        if name is None or name == "?":
+            return []
+        if (parts := read_saved_list(name)) is None:
+            cuts = (re.split(each, name) for each in _ALTERNATIVES)
+            if (parts := next((cut for cut in cuts if len(cut) > 1), None)) is None:
+                return [name]
+    return [name for part in parts for name in _split(part, known)]
 
 
 def read_checked(checked: Any, n_rows: int, classes: Array, like: Any) -> Array:
-    """Return each row's answer as a position in ``classes``, or -1 if it has none.
-
-    If the answers and the table ``like`` both have an index, it must be the same.
-    """
-    checked = checked.compute() if hasattr(checked, "compute") else checked
-    shape = np.shape(checked if hasattr(checked, "shape") else np.array(checked, "O"))
-    if tuple(shape) not in [(n_rows,), (n_rows, 1)]:
-        raise ValueError(
-            f"checked must be one column with an entry for each of the {n_rows} rows: "
-            f"the true class, or None where there is no answer; got shape {shape}. "
-            + _FROM_SHEET
-        )
-    are_frames = all(isinstance(t, pd.Series | pd.DataFrame) for t in (checked, like))
-    if are_frames and not checked.index.equals(like.index):
-        raise ValueError(
-            "checked has another index than the rows. Pass checked.reindex(X.index) "
-            "or, if its entries do match the rows by position, checked.to_numpy()."
-        )
-    entries = to_list(checked if len(shape) == 1 else np.ravel(checked))
-    if several := [i for i, each in enumerate(entries) if is_list_like(each)]:
-        raise ValueError(
-            f"checked has a collection in row {name_some(several)} (counting from 0). "
-            "An answer is one class; sets of candidates belong in y."
-        )
-    codes, distinct = pd.factorize(np.array(entries, dtype=object))
-    position = {clean_name(name): k for k, name in enumerate(classes.tolist())}
-    if classes.dtype == bool:  # A column of truth values with gaps often holds 0 and 1.
-        position |= {str(int(name)): k for k, name in enumerate(classes)}
-    names = [*map(clean_name, distinct), None]  # The code of a gap is -1.
-    found = np.array([-1 if n is None else position.get(n, -2) for n in names])[codes]
-    if (unknown := np.flatnonzero(found == -2)).size:
-        raise ValueError(
-            f"checked names {name_some(distinct[np.unique(codes[unknown])])} in row "
-            f"{name_some(unknown)} (counting from 0), but the classes are "
-            f"{name_some(classes)}. Correct it, write None where there is no answer, "
-            "or list all the classes in classes=."
-        )
+    """Return each row's answer as a position in ``classes``, or -1 if it has none."""
+    answers = read_answers(checked, n_rows, classes, like)
+    rows, sets = answers.where(answers.sets.sum(axis=1) == 1)
+    found = np.full(n_rows, -1)
+    found[rows] = sets.argmax(axis=1)
     return found
