@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn.calibration import CalibratedClassifierCV
@@ -24,6 +25,7 @@ from weaksk.mixing import (
     Independent,
     NoisyLabels,
     PositiveUnlabeled,
+    SoftLabels,
 )
 from weaksk.model_selection import get_scorer
 
@@ -32,14 +34,63 @@ NOISE = NoisyLabels(rate=0.2)
 NOISY = NOISE.sample(Y, 2, 0).argmax(axis=1)
 
 
-@pytest.mark.parametrize("name", ["balanced_accuracy", "f1", "f1_macro"])
+NAMES = ["balanced_accuracy", "f1", "f1_macro", "roc_auc", "average_precision"]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_clean_labels_score_as_in_scikit_learn(name):
     model, weight = WeakLogisticRegression().fit(X, Y), np.arange(len(Y))
     expected = sklearn.metrics.get_scorer(name)(model, X, Y, sample_weight=weight)
     assert get_scorer(name)(model, X, Y, weight) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", ["balanced_accuracy", "f1_macro"])
+@pytest.mark.parametrize(
+    ("name", "theirs"), [("roc_auc", "roc_auc_ovr"), ("average_precision",) * 2]
+)
+def test_rankings_of_three_classes_with_ties(name, theirs):
+    X, _, y = blobs(spread=1)
+    X = X.round()[:, :2]
+    model = WeakLogisticRegression().fit(X, y)
+    expected = sklearn.metrics.get_scorer(theirs)(model, X, y)
+    assert get_scorer(name)(model, X, y) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_rankings_are_right_on_average_under_noise(name):
+    rows = slice(1500)
+    model = WeakLogisticRegression().fit(X[:100], Y[:100])
+    noisy = (NOISE.sample(Y[rows], 2, seed) for seed in range(100))
+    found = [get_scorer(name, NOISE)(model, X[rows], each) for each in noisy]
+    expected = sklearn.metrics.get_scorer(name)(model, X[rows], Y[rows])
+    assert np.mean(found) == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", [Annotators(), SoftLabels()], ids=repr)
+def test_every_scorer_takes_true_labels_in_place_of_a_table(kind):
+    votes = np.column_stack([NOISE.sample(Y, 2, s).argmax(axis=1) for s in range(3)])
+    labels = votes if isinstance(kind, Annotators) else np.eye(2)[votes].mean(axis=1)
+    model = WeakLogisticRegression(mixing=kind).fit(X[:500], labels[:500])
+    equals = {name: (name, 1) for name in NAMES} | {
+        "covering_rate": ("accuracy", 1),
+        "unbiased_accuracy": ("accuracy", 1),
+        "neg_weak_log_loss": ("neg_log_loss", 1),
+        "neg_virtual_brier": ("neg_brier_score", 2),
+        "approximated_accuracy": ("accuracy", 1),
+    }
+    for ours, (theirs, factor) in equals.items():
+        expected = factor * sklearn.metrics.get_scorer(theirs)(model, X, Y)
+        for mixing, truth in (None, Y), (kind, pd.Series(Y, name="truth")):
+            assert get_scorer(ours, mixing)(model, X, truth) == pytest.approx(expected)
+
+
+def test_the_column_of_a_lone_labeller_stays_votes():
+    votes = np.where(np.arange(500) % 2, Y[:500], -1)
+    model = WeakLogisticRegression(mixing=Annotators()).fit(X[:500], votes)
+    found = get_scorer("covering_rate")(model, X[:500], votes)
+    assert found == pytest.approx(model.score(X[1:500:2], Y[1:500:2]))
+
+
+@pytest.mark.parametrize("name", ["balanced_accuracy", "f1_macro", "roc_auc"])
 @pytest.mark.parametrize(
     "mixing", [Independent(beta=0.4), Complementary(), NoisyLabels(0.3)], ids=repr
 )
@@ -49,7 +100,8 @@ def test_weak_labels_score_as_the_true_ones(name, mixing):
     X, y = X[kept], y[kept]
     model = WeakLogisticRegression().fit(X[:500], y[:500])
     found = get_scorer(name, mixing)(model, X, mixing.sample(y, 3, 0))
-    assert found == pytest.approx(sklearn.metrics.get_scorer(name)(model, X, y), 0.03)
+    theirs = sklearn.metrics.get_scorer(name.replace("auc", "auc_ovr"))
+    assert found == pytest.approx(theirs(model, X, y), 0.03)
 
 
 def test_f1_borrows_the_estimators_mixing_and_its_positive_class():

@@ -6,7 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -73,7 +79,7 @@ def test_metadata_routing_changes_nothing():
 
 
 def test_bad_arguments():
-    with pytest.raises(ValueError, match="exactly one test fold"):
+    with pytest.raises(ValueError, match="at most one test fold"):
         cross_val_predict(
             WeakLogisticRegression(), X, Z, cv=ShuffleSplit(random_state=0)
         )
@@ -126,3 +132,14 @@ def test_answers_that_cannot_be_used_are_refused():
         cross_val_predict(LogisticRegression(), X, y, checked=y)
     with pytest.raises(ValueError, match="each of the 60 rows"):
         cross_val_predict(WeakLogisticRegression(), X, Z, checked=y[:5])
+
+
+@pytest.mark.parametrize("labels", [y, y == 0, np.array(["ash", "elm", "oak"])[y]])
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_rows_that_are_never_tested_get_nan(labels, method):
+    model, cv = WeakLogisticRegression(), TimeSeriesSplit(2)
+    found = cross_val_predict(model, X, labels, cv=cv, method=method)
+    assert pd.isna(found[:20]).all()
+    for train, test in cv.split(X):
+        expected = getattr(model.fit(X[train], labels[train]), method)(X[test])
+        assert_array_equal(found[test], expected)

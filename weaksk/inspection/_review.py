@@ -11,7 +11,7 @@ from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
 from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
 from weaksk.mixing._unstated import as_mixing
-from weaksk.model_selection._predict import fit_folds, read_for
+from weaksk.model_selection._folds import fit_folds, read_for
 from weaksk.model_selection._wrapped import innermost, widen
 
 # What a class outside the label weighs against one inside, if the model says nothing.

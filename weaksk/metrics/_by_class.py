@@ -1,61 +1,72 @@
-"""Balanced accuracy and F1, from counts that are unbiased for the true ones."""
+"""scikit-learn's scores by class, from counts that are unbiased for the true ones.
 
-from typing import Any
+Each takes the rows' unbiased virtual labels, their shares of the weight, and the
+predicted columns or scores. ``positive`` is the column to score; None takes the mean.
+"""
 
 import numpy as np
 
-from weaksk._utils import Array, Matrix, name_some
-from weaksk.metrics._inputs import fit_rates, map_rows, mean_of, read_predicted
-from weaksk.metrics._unbiased import unbiased_labels
-from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk._utils import Array
+from weaksk.metrics._inputs import pick
 
 
-def balanced_accuracy(y: Any, y_pred: Any, **options: Any) -> float:
+def balanced_accuracy(virtual: Array, share: Array, predicted: Array) -> float:
     """Return the mean recall of the classes that seem to occur."""
-    _, hits, true, _ = _shares(y, y_pred, **options)
+    hits, true, _ = _counts(virtual, share, predicted)
     return float(np.mean(hits[true > 0] / true[true > 0]))
 
 
-def f1_macro(y: Any, y_pred: Any, **options: Any) -> float:
-    """Return the mean F1 of the classes that seem to occur or are predicted."""
-    _, hits, true, predicted = _shares(y, y_pred, **options)
-    both = true + predicted
-    return float(np.mean(2 * hits[both > 0] / both[both > 0]))
+def f1(
+    virtual: Array, share: Array, predicted: Array, positive: int | None = None
+) -> float:
+    """Return the F1; the mean is over the classes that occur or are predicted."""
+    hits, true, chosen = _counts(virtual, share, predicted)
+    both = true + chosen
+    each = 2 * hits / np.where(both > 0, both, 1)
+    return float(each[both > 0].mean() if positive is None else each[positive])
 
 
-def f1(y: Any, y_pred: Any, *, pos_label: Any, **options: Any) -> float:
-    """Return the F1 of one class of two."""
-    classes, hits, true, predicted = _shares(y, y_pred, **options)
-    if len(classes) > 2 or pos_label not in classes.tolist():
-        raise ValueError(
-            f'"f1" needs two classes, of which pos_label={pos_label!r} is one; got '
-            f'{name_some(classes)}. Give get_scorer pos_label=, or use "f1_macro".'
-        )
-    k = classes.tolist().index(pos_label)
-    return float(2 * hits[k] / (true[k] + predicted[k] or 1))
+def roc_auc(virtual: Array, share: Array, scores: Array) -> float:
+    """Return the chance that a row of a class outscores a row of another."""
+    areas = []
+    for k in _occurring(virtual, share):
+        ones, zeros = share * virtual[:, k], share * (1 - virtual[:, k])
+        # A row makes no pair with itself.
+        under = _sum_from(-scores[:, k], zeros) - _sum_from(scores[:, k], zeros)
+        pairs = ones @ (zeros.sum() - zeros)
+        areas.append((1 + ones @ under / pairs) / 2 if pairs > 0 else np.nan)
+    return float(np.clip(areas, 0, 1).mean())
 
 
-def _shares(
-    y: Any,
-    y_pred: Any,
-    mixing: MixingModel | None = None,
-    classes: Any = None,
-    sample_weight: Any = None,
-) -> tuple[Array, ...]:
-    """Return the classes, and each one's share of hits, of rows and of predictions."""
-    labels, predicted = read_predicted(y, y_pred, as_mixing(mixing), classes)
-    model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
-    encode, weight = unbiased_labels(model, labels, weight)
-    scored = np.flatnonzero(weight)
-    share = mean_of(weight, weight.sum())
+def average_precision(
+    virtual: Array, share: Array, scores: Array, positive: int | None = None
+) -> float:
+    """Return the mean precision at the scores of a class's rows."""
+    means = []
+    for k in _occurring(virtual, share) if positive is None else [positive]:
+        ones = share * virtual[:, k]
+        # Where a row counts it is of the class, whatever its label: a noisy label
+        # times itself would be too large on average.
+        found = _sum_from(scores[:, k], ones) - ones + share
+        precision = found / _sum_from(scores[:, k], share).clip(1e-300)
+        means.append(ones @ precision / ones.sum() if ones.sum() > 0 else 0)
+    return float(np.clip(means, 0, 1).mean())
 
-    def sums(values: Matrix, rows: Array) -> Array:
-        virtual, chosen = encode(values), predicted[rows, None] == labels.classes
-        return np.array(
-            [[share[rows] @ a for a in (virtual * chosen, virtual, chosen)]]
-        )
 
-    hits, true, chosen = map_rows(sums, labels.take(scored), scored).sum(axis=0)
-    true = np.where(true > 1e-12, true, 0)
-    return labels.classes, hits.clip(0, np.minimum(true, chosen)), true, chosen
+def _sum_from(scores: Array, values: Array) -> Array:
+    """Sum, for each row, the values of the rows that score at least as high."""
+    level = np.unique(-scores, return_inverse=True)[1]
+    return np.bincount(level, values).cumsum()[level]
+
+
+def _occurring(virtual: Array, share: Array) -> Array:
+    return np.flatnonzero(share @ virtual > 1e-12)
+
+
+def _counts(virtual: Array, share: Array, predicted: Array) -> tuple[Array, ...]:
+    """Return each class's share of hits, of rows and of predictions."""
+    true, occurring = np.zeros(virtual.shape[1]), _occurring(virtual, share)
+    true[occurring] = (share @ virtual)[occurring]
+    hits = np.bincount(predicted, share * pick(virtual, predicted), len(true))
+    chosen = np.bincount(predicted, share, len(true))
+    return hits.clip(0, np.minimum(true, chosen)), true, chosen

@@ -16,7 +16,7 @@ from weaksk.metrics._inputs import (
     pick,
     read_predicted,
 )
-from weaksk.mixing._base import MixingModel, is_informative
+from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -73,17 +73,29 @@ def tally_covering(
     """Weigh the hits, the scored rows, and those that name no class in ``seen``."""
     columns = np.searchsorted(labels.classes, predicted)
     is_seen = np.isin(labels.classes, seen)
-    tally = np.zeros(3)
-    if mixing.traits.balanced_score:
-        totals = len(labels.classes) * weight @ labels.values
-        weight = weight * (labels.values @ (weight.sum() / totals.clip(1e-300)))
+    tally, weight = np.zeros(3), _covering_weight(mixing, labels, weight)
     for rows in row_blocks(len(labels), len(labels.classes)):
         values = labels.block(rows)
         credit = mixing.agreement(values)
-        share = weight[rows] * is_informative(mixing, values)
+        share = weight[rows]
         unseen = ~credit[:, is_seen].any(axis=1)
         tally += share @ pick(credit, columns[rows]), share.sum(), share @ unseen
     return tally
+
+
+def covering_table(
+    mixing: MixingModel, labels: Labels, sample_weight: Any
+) -> tuple[Array, Array]:
+    """Return the credit that each class earns in each row, and the rows' weights."""
+    weight = _covering_weight(mixing, labels, check_weights(sample_weight, len(labels)))
+    return np.array(mixing.agreement(labels.block())), weight
+
+
+def _covering_weight(mixing: MixingModel, labels: Labels, weight: Array) -> Array:
+    if mixing.traits.balanced_score:
+        totals = len(labels.classes) * weight @ labels.values
+        weight = weight * (labels.values @ (weight.sum() / totals.clip(1e-300)))
+    return informative_weight(mixing, labels, weight)
 
 
 @metric_docs

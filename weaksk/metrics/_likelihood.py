@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._utils import Array, Matrix, positive
+from weaksk._utils import Array, positive
 from weaksk._utils._posterior import compute_posterior
+from weaksk.labels._read import Labels
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import (
     fit_rates,
     informative_weight,
-    map_rows,
     mean_of,
     pick,
     read_proba,
@@ -54,16 +54,26 @@ def weak_log_loss(
     0.223
     """
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
-    model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
+    table, weight = evidence_table(as_mixing(mixing), labels, sample_weight)
+    return 0.0 - mean_log_likelihood(table, mean_of(weight, weight.sum()), proba)
 
-    def losses(values: Matrix, proba: Array) -> Array:
-        rows = scoring_rows(model, values)
-        counts = ~(rows == 1).all(axis=1)
-        scale = np.where(counts, model.log_likelihood(values).max(axis=1), 0)
-        mass = np.clip((rows * proba).sum(axis=1), _FLOOR, 1)
-        return np.column_stack([counts * -(np.log(mass) + scale), counts])
 
-    return float(mean_of(*weight @ map_rows(losses, labels, proba))) + 0.0
+def evidence_table(
+    mixing: MixingModel, labels: Labels, sample_weight: Any
+) -> tuple[Array, Array]:
+    """Return scaled likelihood rows, each with the log of its scale, and weights."""
+    model, weight = fit_rates(mixing, labels, labels, sample_weight)
+    values = labels.block()
+    rows = scoring_rows(model, values)
+    counts = ~(rows == 1).all(axis=1)
+    scale = np.where(counts, model.log_likelihood(values).max(axis=1), 0)
+    return np.column_stack([rows, scale]), weight * counts
+
+
+def mean_log_likelihood(table: Array, share: Array, proba: Array) -> float:
+    """Return minus the weak log loss, given an ``evidence_table``."""
+    mass = np.einsum("ij,ij->i", table[:, :-1], proba)
+    return float(share @ (np.log(mass.clip(_FLOOR, 1)) + table[:, -1]))
 
 
 @metric_docs
@@ -99,13 +109,20 @@ def approximated_accuracy(
     0.75
     """
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
-    model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
+    table, weight = likelihood_table(as_mixing(mixing), labels, sample_weight)
+    return mean_posterior(table, mean_of(weight, weight.sum()), proba)
 
-    def credit(values: Matrix, proba: Array) -> Array:
-        rows = likelihood_rows(model, values)
-        return pick(
-            compute_posterior(np.log(positive(proba)), rows), proba.argmax(axis=1)
-        )
 
-    weight = informative_weight(model, labels, weight)
-    return float(mean_of(weight @ map_rows(credit, labels, proba), weight.sum()))
+def likelihood_table(
+    mixing: MixingModel, labels: Labels, sample_weight: Any
+) -> tuple[Array, Array]:
+    """Return the likelihood rows, and the weights of those that count."""
+    model, weight = fit_rates(mixing, labels, labels, sample_weight)
+    rows = likelihood_rows(model, labels.block()).astype(np.float64)
+    return rows, informative_weight(model, labels, weight)
+
+
+def mean_posterior(rows: Array, share: Array, proba: Array) -> float:
+    """Return the approximated accuracy, given a ``likelihood_table``."""
+    posterior = compute_posterior(np.log(positive(proba)), rows)
+    return float(share @ pick(posterior, proba.argmax(axis=1)))

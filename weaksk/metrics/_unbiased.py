@@ -86,19 +86,7 @@ def unbiased_accuracy(
     check_confidence(confidence)
     labels, predicted = read_predicted(y, y_pred, as_mixing(mixing), classes)
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
-    if model.is_learned:
-        warnings.warn(
-            f"The rates of {model!r} are learned, and the interval leaves out their "
-            "error, which can be many times its width. Take the estimate as rough. "
-            + _REMEDY,
-            stacklevel=2,
-        )
-    elif model.traits.has_sets and (cause := _misfit(model, labels, weight)):
-        warnings.warn(
-            "The labels reject the model that unbiased_accuracy assumes, so the "
-            f"estimate may be far outside its interval. {cause} {_REMEDY}",
-            stacklevel=2,
-        )
+    _warn_if_unfounded(model, labels, weight)
     encode, weight = unbiased_labels(model, labels, weight)
 
     def outcomes(values: Matrix, columns: Array) -> Array:
@@ -112,6 +100,22 @@ def unbiased_accuracy(
     rows = map_rows(outcomes, labels.take(scored), columns)
     low, high = _interval(rows[:, 0], share, share @ rows[:, 1:], confidence)
     return AccuracyEstimate(float(share @ rows[:, 0]), low, high)
+
+
+def _warn_if_unfounded(model: MixingModel, labels: Labels, weight: Array) -> None:
+    if model.is_learned:
+        warnings.warn(
+            f"The rates of {model!r} are learned, and the interval leaves out their "
+            "error, which can be many times its width. Take the estimate as rough. "
+            + _REMEDY,
+            stacklevel=3,
+        )
+    elif model.traits.has_sets and (cause := _misfit(model, labels, weight)):
+        warnings.warn(
+            "The labels reject the model that unbiased_accuracy assumes, so the "
+            f"estimate may be far outside its interval. {cause} {_REMEDY}",
+            stacklevel=3,
+        )
 
 
 def _misfit(model: MixingModel, labels: Labels, weight: Array) -> str | None:
@@ -178,16 +182,27 @@ def virtual_brier(
     0.18
     """
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
-    model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
+    table, weight = virtual_table(as_mixing(mixing), labels, sample_weight)
+    return -neg_brier(table, mean_of(weight, weight.sum()), proba)
+
+
+def neg_brier(virtual: Array, share: Array, proba: Array) -> float:
+    """Return minus the Brier score; the terms without the class need no label."""
+    return float(share @ (proba * (2 * virtual - proba)).sum(axis=1) - 1)
+
+
+def virtual_table(
+    mixing: MixingModel, labels: Labels, sample_weight: Any, *, warn: bool = False
+) -> tuple[Array, Array]:
+    """Return every row's unbiased label, and the weights of those that count."""
+    model, weight = fit_rates(mixing, labels, labels, sample_weight)
+    if warn:
+        _warn_if_unfounded(model, labels, weight)
     encode, weight = unbiased_labels(model, labels, weight)
-
-    def losses(values: Matrix, proba: Array) -> Array:
-        # The terms that do not depend on the class need no label.
-        return 1 + (proba * (proba - 2 * encode(values))).sum(axis=1)
-
+    virtual = np.zeros((len(labels), len(labels.classes)))
     scored = np.flatnonzero(weight)
-    share = mean_of(weight[scored], weight.sum())
-    return float(share @ map_rows(losses, labels.take(scored), proba[scored]))
+    virtual[scored] = encode(labels.block(scored))
+    return virtual, weight
 
 
 def unbiased_labels(

@@ -30,6 +30,11 @@ def innermost(estimator: Any) -> Any:
     return layers(estimator)[-1]
 
 
+def mixing_of(estimator: Any) -> Any:
+    """Return the mixing model that was given to the estimator that reads ``y``."""
+    return getattr(innermost(estimator), "mixing", None)
+
+
 def is_frozen(estimator: Any) -> bool:
     """Whether ``fit`` leaves the estimator that reads ``y`` as it is."""
     return any(isinstance(each, FrozenEstimator) for each in layers(estimator))
@@ -42,10 +47,10 @@ def fit_keys(estimator: Any, name: str) -> set[str]:
     if get_config()["enable_metadata_routing"]:
         return get_routing_for_object(estimator).consumes("fit", [name])
     if isinstance(estimator, Pipeline):
-        step, last = estimator.steps[-1]
-        return {f"{step}__{key}" for key in fit_keys(last, name)}
-    if hasattr(estimator, "mixing"):
-        return {name} if has_fit_parameter(estimator, name) else set()
+        steps = estimator.steps
+        return {f"{step}__{k}" for step, each in steps for k in fit_keys(each, name)}
+    if has_fit_parameter(estimator, "checked"):  # Ours take weights and groups too.
+        return {name}
     if not hasattr(estimator, "refit"):
         return set()
     # A search keeps the plain "groups" for its splitter.
