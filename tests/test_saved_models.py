@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from tests.common import all_estimators, name_of
-from tests.saved_models.make import as_table
+from tests.saved_models.make import as_table, wrappers
 from weaksk.losses import Savage
 
 FILES = sorted(Path(__file__).with_name("saved_models").glob("[0-9]*/*"))
@@ -52,6 +52,17 @@ def test_the_parts_of_a_saved_search_still_work():
     assert saved["scorer"](model, X, y) == pytest.approx(saved["score"])
     assert len(list(saved["cv"].split(X, y))) == 3
     assert isinstance(clone(saved["loss"]), Savage)
+
+
+def test_saved_searches_and_transformers_give_what_they_did():
+    saved = [load(path) for path in FILES if path.stem == "linear"]
+    X, y = saved[0]["X"], saved[0]["y"]
+    saved.append(pickle.loads(pickle.dumps({"wrappers": list(wrappers(X, y))})))
+    for wrapper, method, output in (w for s in saved for w in s.get("wrappers", [])):
+        assert_allclose(getattr(wrapper, method)(X), output, atol=1e-6)
+        data = skops.io.dumps(wrapper)
+        opened = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+        assert_allclose(getattr(opened, method)(X), output, atol=1e-6)
 
 
 def test_every_estimator_has_a_saved_model():

@@ -12,6 +12,7 @@ from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -37,7 +38,8 @@ from weaksk import (
 from weaksk.export import to_onnx
 from weaksk.losses._names import LOSSES
 from weaksk.mixing import Independent
-from weaksk.preprocessing import TableEncoder
+from weaksk.model_selection import WeakGridSearchCV
+from weaksk.preprocessing import TableEncoder, WeakMetaTransformer
 
 X, Z, Y = blobs(200, 4)
 NAMES = np.array(["oak", "ash", "鳥", "elm"])
@@ -245,3 +247,14 @@ def test_an_unfitted_model_or_other_rows_are_refused():
         to_onnx(WeakLinearClassifier(), X)
     with pytest.raises(ValueError, match="3 features"):
         to_onnx(WeakLinearClassifier().fit(X, Z), X[:, :3])
+
+
+def test_searches_and_wrapped_transformers_are_exported_as_their_parts(skl2onnx):
+    def search(model):
+        return WeakGridSearchCV(model, {}, cv=2)
+
+    select, model = WeakMetaTransformer(SelectKBest(k=2)), WeakLogisticRegression()
+    scaled = make_pipeline(StandardScaler(), select)
+    columns = make_column_transformer((scaled, [0, 1, 2]), remainder="passthrough")
+    check(search(make_pipeline(select, model)).fit(X, Z), X)
+    check(make_pipeline(columns, search(model)).fit(X, Z), X)

@@ -13,7 +13,7 @@ import pandas as pd
 
 import weaksk
 from tests.common import blobs
-from weaksk import losses, mixing, model_selection, theory
+from weaksk import losses, mixing, model_selection, preprocessing, theory
 
 NAMES = np.array(["oak", "ash", "elm"])
 LIKELIHOODS = {"patterns": [[1, 1, 0]], "likelihoods": [[0.6, 0.4, 0]]}
@@ -76,6 +76,17 @@ def cases():
     yield "annotators", likelihood(mixing=mixing.Annotators()), votes
 
 
+def wrappers(X, y):
+    """Yield each fitted search and transformer, a method, and what that returns."""
+    arguments = weaksk.WeakLinearClassifier(), {"C": [0.1, 1]}
+    for wrapper, method in [
+        (model_selection.WeakGridSearchCV(*arguments), "predict_proba"),
+        (model_selection.WeakRandomizedSearchCV(*arguments, n_iter=2), "predict_proba"),
+        (preprocessing.WeakMetaTransformer(preprocessing.TableEncoder()), "transform"),
+    ]:
+        yield wrapper.fit(X, y), method, getattr(wrapper, method)(X)
+
+
 def as_table(columns):
     """A DataFrame's pickle would not last, so a table is saved as a dict of lists."""
     return pd.DataFrame(columns) if isinstance(columns, dict) else columns
@@ -117,6 +128,7 @@ def main():
             saved["scorer"] = model_selection.get_scorer("covering_rate")
             saved["cv"] = model_selection.WeakStratifiedKFold(3)
             saved["loss"] = losses.Savage(np.sum, np.ones_like)
+            saved["wrappers"] = list(wrappers(X, y))
         if number % 2:
             joblib.dump(saved, folder / f"{name}.joblib")
         else:

@@ -1,5 +1,6 @@
 """An estimator, and the steps before it, as one ONNX model that has been tried."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from weaksk.estimators._base import WeakClassifier
 from weaksk.export._graph import OPSETS, Graph
 from weaksk.export._models import add_classifier
 from weaksk.export._table import add_encoder, table_inputs
-from weaksk.preprocessing import TableEncoder
+from weaksk.preprocessing import TableEncoder, WeakMetaTransformer
 from weaksk.preprocessing._table import columns_of
 
 # How far a probability may be off, and on what share of the rows it may be further:
@@ -30,7 +31,8 @@ def to_onnx(model: Any, X: Any) -> Any:
     ----------
     model : estimator, Pipeline or search
         Any of weaksk's but ``WeakMetaClassifier``; of a search, the best. A pipeline's
-        other steps must be a ``TableEncoder``, or ones that skl2onnx converts.
+        other steps must be a ``TableEncoder``, or ones that skl2onnx converts, which
+        may be in a ``WeakMetaTransformer``.
     X : array-like
         Rows as the model takes them, best a few hundred. There is one input, ``"X"``:
         float32 if these rows are, else float64, or text. A table with categories, or
@@ -51,7 +53,7 @@ def to_onnx(model: Any, X: Any) -> Any:
     >>> [output.name for output in exported.graph.output]
     ['label', 'probabilities']
     """
-    steps = _steps(getattr(model, "best_estimator_", model))
+    steps = _steps(model)
     if not isinstance(steps[-1], WeakClassifier):
         raise ValueError(
             "to_onnx takes an estimator of weaksk, or a pipeline that ends in one; got "
@@ -72,9 +74,25 @@ def to_onnx(model: Any, X: Any) -> Any:
 
 
 def _steps(model: Any) -> list[Any]:
+    """List the fitted steps, without the wrappers that only served to fit them."""
+    if isinstance(model, WeakMetaTransformer):
+        return _steps(model.transformer_)
+    if hasattr(model, "best_estimator_"):
+        return _steps(model.best_estimator_)
+    if isinstance(model, ColumnTransformer):
+        model = copy.copy(model)
+        model.transformers_ = [
+            (name, _unwrapped(part), columns)
+            for name, part, columns in model.transformers_
+        ]
     if not isinstance(model, Pipeline):
         return [] if model is None or model == "passthrough" else [model]
     return [step for _, part in model.steps for step in _steps(part)]
+
+
+def _unwrapped(part: Any) -> Any:
+    steps = _steps(part) or [part]
+    return make_pipeline(*steps) if len(steps) > 1 else steps[0]
 
 
 def _checked(steps: list[Any], X: Any) -> Any:
