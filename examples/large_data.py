@@ -9,11 +9,10 @@ import dask.array as da
 import joblib
 import numpy as np
 from distributed import Client, LocalCluster
-from sklearn.model_selection import GridSearchCV
 
 from weaksk import WeakLogisticRegression
 from weaksk.datasets import make_weak_classification
-from weaksk.model_selection import WeakStratifiedKFold
+from weaksk.model_selection import WeakGridSearchCV
 
 
 def main():
@@ -41,7 +40,7 @@ def main():
 
         # Where the data fits and the fits are many, spread the fits instead.
         grid = {"C": [1e-4, 1e-2, 1]}
-        search = GridSearchCV(model, grid, cv=WeakStratifiedKFold(3), n_jobs=-1)
+        search = WeakGridSearchCV(model, grid, cv=3, n_jobs=-1)
         with joblib.parallel_config(backend="dask"):
             print("Chosen on the cluster:", search.fit(X, Z).best_params_)
 

@@ -21,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from weaksk import WeakLogisticRegression, vote_table
 from weaksk.inspection import ReliabilityDisplay
 from weaksk.mixing import Annotators
-from weaksk.model_selection import WeakStratifiedKFold
+from weaksk.model_selection import WeakGridSearchCV
 
 X, X_test, y, y_test = train_test_split(
     *load_digits(return_X_y=True, as_frame=True), test_size=0.5, random_state=0
@@ -50,18 +50,19 @@ table = vote_table(
 table.head()
 
 # %%
-# The search scores each model by the share of held-out votes that it agrees with.
+# The search scores each model by the likelihood of the held-out votes.
 mixing = Annotators(trusted="expert")
-search = GridSearchCV(
+search = WeakGridSearchCV(
     make_pipeline(StandardScaler(), WeakLogisticRegression(mixing=mixing)),
     {"weaklogisticregression__C": [0.01, 0.1, 1]},
-    cv=WeakStratifiedKFold(3, mixing=mixing),
+    cv=3,
 ).fit(X, table)
 
 majority = votes.groupby("image")["digit"].agg(lambda v: rng.choice(v.mode()))
 baseline = GridSearchCV(
     make_pipeline(StandardScaler(), LogisticRegression()),
     {"logisticregression__C": [0.01, 0.1, 1]},
+    scoring="neg_log_loss",
     cv=3,
 ).fit(X.loc[majority.index], majority)
 for name, model in {"majority vote": baseline, "Annotators": search}.items():

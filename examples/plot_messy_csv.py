@@ -17,7 +17,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -26,7 +25,7 @@ from weaksk.datasets import make_weak_classification
 from weaksk.inspection import audit_labels, review_labels
 from weaksk.metrics import accuracy_bounds, unbiased_accuracy
 from weaksk.mixing import QuasiIndependent
-from weaksk.model_selection import WeakStratifiedKFold, get_scorer, train_test_split
+from weaksk.model_selection import WeakGridSearchCV, train_test_split
 
 species = np.array(["ash", "elm", "érable", "fir", "oak", "Scots pine"])
 rng = np.random.RandomState(0)
@@ -80,11 +79,9 @@ audit.plot()
 # %%
 # Tune a pipeline by the held-out likelihood of the weak labels.
 X_train, X_test, Z_train, Z_test = train_test_split(X, Z, random_state=0)
-search = GridSearchCV(
+search = WeakGridSearchCV(
     make_pipeline(StandardScaler(), WeakLogisticRegression()),
     {"weaklogisticregression__C": [0.01, 0.1, 1, 10]},
-    scoring=get_scorer("neg_weak_log_loss"),
-    cv=WeakStratifiedKFold(5),
 ).fit(X_train, Z_train)
 print(search.best_params_)
 

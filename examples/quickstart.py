@@ -9,7 +9,6 @@ baseline. The true digits simulate the sets and play the expert; no fit sees the
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
@@ -17,7 +16,7 @@ from weaksk import WeakLogisticRegression
 from weaksk.inspection import plan_checks
 from weaksk.metrics import compare_checked, covering_rate
 from weaksk.mixing import Independent
-from weaksk.model_selection import WeakStratifiedKFold, train_test_split
+from weaksk.model_selection import WeakGridSearchCV, train_test_split
 
 X, y = load_digits(return_X_y=True)
 Z = Independent(beta=0.5).sample(y, n_classes=10, random_state=0)
@@ -25,12 +24,12 @@ print(f"A label names {Z.sum(axis=1).mean():.1f} digits on average, such as {Z[0
 X_train, X_test, Z_train, Z_test, _, y_test = train_test_split(X, Z, y, random_state=0)
 
 # %%
-# A candidate matrix goes wherever ``y`` would.
+# A candidate matrix goes wherever ``y`` would. The search chooses ``C`` by the
+# likelihood of held-out labels.
 Cs = [0.1, 1, 10]
-search = GridSearchCV(
+search = WeakGridSearchCV(
     make_pipeline(MinMaxScaler(), WeakLogisticRegression()),
     {"weaklogisticregression__C": Cs},
-    cv=WeakStratifiedKFold(5),
 )
 search.fit(X_train, Z_train)
 print("Chosen:", search.best_params_)

@@ -123,7 +123,7 @@ def audit_labels(
     random_state: Any = 0,
     groups: Any = None,
 ) -> LabelAudit:
-    """Summarise weak labels, test their quasi-independence and advise on a model.
+    r"""Summarise weak labels, test their quasi-independence and advise on a model.
 
     Labels are quasi-independent if, given the true class and the size of the set,
     the false candidates are chosen uniformly. Classes may be unbalanced, and sizes
@@ -150,6 +150,18 @@ def audit_labels(
     -------
     LabelAudit
         Print it for the report; its ``plot`` draws the co-occurrences.
+
+    Notes
+    -----
+    Among the sets of :math:`k` of :math:`c` classes, quasi-independence implies
+
+    .. math::
+
+       P(i) \ge \frac{k - 1}{c - 1}, \qquad P(i \text{ and } j)
+       = \frac{k - 1}{c - 2} \left(P(i) + P(j) - \frac{k}{c - 1}\right).
+
+    The first is tested by binomial tails and the second against simulations, on at most
+    10,000 rows. Bonferroni's rule joins the two.
 
     Examples
     --------
