@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, cg
 
-from weaksk._solvers._precondition import SINGLE_TOL
-from weaksk._solvers._problem import LARGE
+from weaksk._solvers._centring import SINGLE_TOL
+from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array, Matrix
 
 

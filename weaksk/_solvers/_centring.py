@@ -8,8 +8,8 @@ from weaksk._utils import Array, Matrix
 
 # Rows in a first look, which needs orders of magnitude only.
 N_SEEN = 100
-# Features this many standard deviations from zero lose digits in sums of squares.
-_FAR = 10
+# float32 keeps some two digits of what is this small beside its neighbours.
+SINGLE_TOL = 1e-5
 
 
 @np.errstate(all="ignore")
@@ -23,7 +23,9 @@ def locate(problem: Problem) -> tuple[Array | None, Array | float]:
     count, *sums = problem.rows.probe(_sums)
     mean, square, log_size = (total / count for total in sums)
     variance = np.abs(square - mean**2)
-    far = (mean**2 > _FAR**2 * (variance + problem.penalty)).any()
+    # Features far from zero lose their variance to rounding in sums of squares.
+    rounding = np.finfo(np.float32).eps * mean**2
+    far = (rounding > SINGLE_TOL * (variance + problem.penalty)).any()
     if far and problem.fit_intercept:
         return mean, np.minimum(np.exp(log_size), np.sqrt(variance))
     return None, np.exp(log_size)

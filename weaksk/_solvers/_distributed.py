@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from weaksk._solvers._rows import Block, LocalRows, Summer, Terms, add_up
+from weaksk._solvers._rows import Block, LocalRows, Rows, Summer, Terms, add_up
 from weaksk._utils import Array, Matrix, import_extra
 
 
@@ -31,7 +31,7 @@ class DistributedRows:
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         return add_up(gather(lambda rows: rows.probe(function), self.parts))
 
-    def merged(self) -> "DistributedRows":
+    def compacted(self, like: Rows | None, may_be_sparse: bool) -> "DistributedRows":
         return self
 
     @contextmanager

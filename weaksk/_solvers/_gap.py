@@ -16,11 +16,17 @@ def allowed_gap(tol: float, value: float) -> float:
     return max(np.sqrt(tol) / 4, 1e-9) * abs(value)
 
 
-def fall(metric: Metric, gradient: Array, allowed: float) -> float:
-    """Return how far a plane plus the penalty can fall along this gradient.
+def fall(metric: Metric, x: Array, gradient: Array, allowed: float) -> float:
+    """Return how far a plane plus the penalty can fall from x, given its gradient.
 
     The penalty leaves the intercept free, so moving the scores by a whole margin is
-    charged too, at half the allowed gap.
+    charged too, at half the allowed gap. The L1 term is replaced by the plane below it
+    that cancels most of the gradient.
     """
+    lasso = metric.objective.problem.lasso
+    cancelling = np.clip(-gradient, -lasso, lasso)
+    cancelling[-1] = 0
+    lost = lasso * np.abs(x[:-1]).sum() - np.vdot(cancelling, x)
     weak = as_hessian(allowed * metric.moments.array + 1e-30)
-    return float((weak.whitener(metric.objective).gradient(gradient) ** 2).sum()) / 2
+    slope = weak.whitener(metric.objective).gradient(gradient + cancelling)
+    return float(lost + np.vdot(slope, slope) / 2)

@@ -40,18 +40,18 @@ class Grams:
         return (self.array @ step.T[:, :, None])[:, :, 0].T
 
     def diagonals(self) -> "Diagonals":
-        """Return the first matrix in the other form."""
-        gram = self.array[0]
-        return Diagonals(np.r_[gram[-1, :-1], gram.diagonal()][:, None])
+        """Return the other form."""
+        squares = self.array.diagonal(axis1=1, axis2=2)
+        return Diagonals(np.hstack([self.array[:, -1, :-1], squares]).T)
 
     def collinearity(self, objective: Objective) -> float:
         """Return by how much, at most, a feature exceeds the part of it that is new."""
-        new = _cholesky(self.array[0], objective).diagonal()
+        new = _cholesky(self.array, objective)[0].diagonal()
         return float((self.array[0].diagonal() / new / new).max())
 
     def whitener(self, objective: Objective) -> Whitener:
         """Whiten this plus the penalty."""
-        factors = [_cholesky(gram, objective) for gram in self.array]
+        factors = _cholesky(self.array, objective)
         return Whitener(partial(_divide, factors, 0), partial(_divide, factors, 1))
 
     def about(self, own: "Diagonals", objective: Objective) -> Whitener:
@@ -80,6 +80,9 @@ class Diagonals:
     def mass(self) -> Array:
         """The sums of h, shaped to multiply ``array``."""
         return self.array[-1]
+
+    def diagonals(self) -> "Diagonals":
+        return self
 
     def centre(self, fit_intercept: bool = True) -> tuple[Array, Array, Array]:
         """Return the means, and the sums of squares about them and about zero."""
@@ -142,20 +145,23 @@ def _divide(factors: list[Array], transpose: int, columns: Array) -> Array:
     return rows.T.astype(np.float64, order="C")
 
 
-def _cholesky(gram: Array, objective: Objective) -> Array:
-    """Return the lower Cholesky factor of a matrix plus the penalty.
+def _cholesky(grams: Array, objective: Objective) -> list[Array]:
+    """Return the lower Cholesky factor of each matrix plus the penalty.
 
-    A ridge the size of the rounding error grows until the matrix is positive.
+    A ridge the size of the rounding error grows until the matrices are positive.
     """
     factorise = linalg.get_lapack_funcs("potrf", dtype=objective.dtype)
-    diagonal = gram.diagonal().copy()
-    ridge = 10 * np.finfo(objective.dtype).eps * np.abs(diagonal) + 1e-30
-    diagonal[:-1] += min(objective.problem.penalty, 1e30)
+    along = np.arange(grams.shape[1])
+    diagonals = grams[:, along, along]
+    ridge = 10 * np.finfo(objective.dtype).eps * np.abs(diagonals) + 1e-30
+    diagonals[:, :-1] += min(objective.problem.penalty, 1e30)
     while True:
-        matrix: Array = gram.T.astype(objective.dtype, order="F")
-        matrix[-1, :-1] *= objective.problem.fit_intercept
-        np.fill_diagonal(matrix, diagonal + ridge)
-        factor, failed = factorise(matrix, lower=True, clean=False, overwrite_a=True)
-        if not failed or not np.isfinite(ridge).all():
-            return factor
+        matrices: Array = grams.astype(objective.dtype)
+        matrices[:, :-1, -1] *= objective.problem.fit_intercept
+        matrices[:, along, along] = diagonals + ridge
+        done = [
+            factorise(m.T, lower=True, clean=False, overwrite_a=True) for m in matrices
+        ]
+        if not any(failed for _, failed in done) or not np.isfinite(ridge).all():
+            return [factor for factor, _ in done]
         ridge *= 10

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
+from weaksk._solvers._bounded import bounded_lbfgs
 from weaksk._solvers._hessian import Whitener
 from weaksk._solvers._precondition import Metric
-from weaksk._solvers._problem import LARGE
 from weaksk._solvers._result import Result, Status, floor_below
+from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
 
 # The least and the most pairs that L-BFGS remembers; 20 save no pass. With very many
@@ -38,15 +39,19 @@ def lbfgs(
     That length does not depend on the scale of the features, and half its square
     is the fall in the objective still to be expected.
     """
+    if metric.objective.problem.l1_ratio:
+        return bounded_lbfgs(metric, start, tol, max_iter, on_step)
     point = _Point(start, *metric.objective(start))
     progress = _Progress(metric, tol, max_iter, on_step, floor_below(point.value))
-    whitener = metric.whitener(start if start.any() else None, point.gradient[-1])
+    hessian = metric.earlier or metric.measure(
+        start if start.any() else None, point.gradient[-1]
+    )
     status = None if np.isfinite(point.value) else Status.STALLED
     while status is None:
-        point, status = _Run(progress, whitener, point).descend()
+        point, status = _Run(progress, metric.whitener(hessian), point).descend()
         if status is None:
-            whitener = metric.whitener(point.parameters, point.gradient[-1])
-    return Result(point.parameters, point.value, progress.n_iter, status)
+            hessian = metric.measure(point.parameters, point.gradient[-1])
+    return Result(*point[:2], progress.n_iter, status, hessian=hessian)
 
 
 class _Point(NamedTuple):

@@ -14,15 +14,13 @@ from scipy import constants, sparse
 from weaksk._solvers._centring import N_SEEN
 from weaksk._solvers._hessian import Diagonals, Grams, Hessian
 from weaksk._solvers._objective import Objective, class_scores, linear_scores
-from weaksk._solvers._rows import BLOCK_CELLS, Block, Terms
+from weaksk._solvers._rows import BLOCK_CELLS, Block, Terms, is_tiny
 from weaksk._utils import Array, Matrix, dense
 from weaksk.losses._base import Loss, row_dot
 
 # A Gram matrix is measured on this many rows per feature, plus one in this many of a
-# class's rows. With 4, a fit takes 5% more passes.
+# class's rows.
 PICKS = 8
-# Sums of fewer multiplications than this take under a millisecond, and use every row.
-_CHEAP = 1e7
 
 
 def check_range(moments: Hessian) -> None:
@@ -38,7 +36,11 @@ def plain_moments(objective: Objective, full: bool) -> Hessian:
     n_rows, n_features = problem.rows.shape
     # As many rows as cost about one pass, but enough for a steady estimate.
     share = PICKS * max(problem.n_classes / n_features, n_features / n_rows / 2)
-    if full and (share > 1 / 2 or n_rows * n_features**2 < 10 * _CHEAP):
+    if full and (
+        share > 1 / 2
+        or problem.rows.is_sparse
+        or is_tiny(problem.rows.shape, problem.n_classes)
+    ):
         return Grams(objective.sum(_gram_terms)[0][None] / problem.total_weight)
     (moments,) = objective.sum(lambda block: _diagonals(block.X, block.weight))
     moments /= problem.total_weight
@@ -77,7 +79,7 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
         return h.mean(axis=0, keepdims=True) if pooled else h
 
     step, share = np.zeros(1 if pooled else problem.n_scores), 1.0
-    if problem.size * n_features > _CHEAP:
+    if not is_tiny(problem.rows.shape, problem.n_classes):
         seen = min(1, N_SEEN * problem.n_classes / n_rows)
 
         def look(block: Block) -> Terms:
@@ -92,12 +94,12 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
             share = min(1, float((2 * squares / (step * total)).max()))
 
     def pick(block: Block) -> Terms:
-        block, lots = _thinned(block, share)
-        h, steps = curvature(block), step.astype(lots.dtype)[:, None]
-        is_picked = h > steps * lots
+        block, drawn = _thinned(block, share)
+        h, steps = curvature(block), step.astype(drawn.dtype)[:, None]
+        is_picked = h > steps * drawn
         rows = np.flatnonzero(is_picked.any(axis=0))
         weight = np.maximum(h[:, rows] / share, steps) * is_picked[:, rows]
-        ones = np.ones((len(rows), 1), lots.dtype)
+        ones = np.ones((len(rows), 1), drawn.dtype)
         return np.hstack([dense(block.X[rows]), ones]), weight
 
     (grams,) = objective.sum(pick, _grams_of_picks)
@@ -105,20 +107,25 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
     return Grams(grams)
 
 
-def _thinned(block: Block, share: float) -> tuple[Block, Array]:
-    """Return the rows whose lot is below a share, and their lots.
+def lots(positions: Array) -> Array:
+    """Return a number from 0 to 1 for each row, by which to pick a share of them.
 
-    A row's lot is its position times the golden ratio, modulo 1. Such numbers are
-    spread evenly, and have no period that sorted or cycling classes could match.
+    It is the position times the golden ratio, modulo 1. Such numbers are spread
+    evenly, and have no period that sorted or cycling classes could match.
     """
-    lots = (block.start + np.arange(block.X.shape[0])) * constants.golden
-    lots = (lots - np.floor(lots)).astype(block.targets.dtype)
+    multiples = positions * constants.golden
+    return multiples - np.floor(multiples)
+
+
+def _thinned(block: Block, share: float) -> tuple[Block, Array]:
+    """Return the rows whose lot is below a share, and their lots."""
+    drawn = lots(block.start + np.arange(block.X.shape[0])).astype(block.targets.dtype)
     if share >= 1:
-        return block, lots
-    rows = np.flatnonzero(lots < share)
+        return block, drawn
+    rows = np.flatnonzero(drawn < share)
     weight = None if block.weight is None else block.weight[rows]
     targets = block.targets.T.take(rows, axis=1).T
-    return Block(block.X[rows], targets, weight, block.start), lots[rows]
+    return Block(block.X[rows], targets, weight, block.start), drawn[rows]
 
 
 @np.errstate(all="ignore")

@@ -14,9 +14,10 @@ from weaksk.losses._base import Loss
 
 @dataclass(frozen=True)
 class Objective:
-    """mean(weight * loss(X W + b, targets)) + penalty / 2 * |W|^2.
+    """mean(weight * loss(X W + b, targets)) + penalty / 2 * |W|^2 + lasso * |W|_1.
 
-    The parameters are one array: W, with b as its last row.
+    The parameters are one array: W, with b as its last row. The gradient leaves out
+    the last term, which each solver treats in its own way.
     """
 
     problem: Problem
@@ -27,26 +28,33 @@ class Objective:
 
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         value, gradient = self.mean_loss(parameters)
-        coef, penalty = parameters[:-1], self.problem.penalty
-        gradient[:-1] += penalty * coef
-        return value + penalty / 2 * float(np.vdot(coef, coef)), gradient
+        gradient[:-1] += self.problem.penalty * parameters[:-1]
+        return value + self.penalties(parameters), gradient
+
+    def penalties(self, parameters: Array) -> float:
+        coef, lasso = parameters[:-1], self.problem.lasso
+        ridge = self.problem.penalty / 2 * float(np.vdot(coef, coef))
+        return ridge + lasso * float(np.abs(coef).sum()) if lasso else ridge
 
     def mean_loss(self, parameters: Array) -> tuple[float, Array]:
         """Return the value and the gradient without the penalty: one pass."""
         terms = partial(block_terms, self.loss, parameters.astype(self.dtype))
-        value, in_coef, in_intercept = self.sum(terms)
-        gradient = np.vstack([in_coef, in_intercept * self.problem.fit_intercept])
+        value, gradient = self.sum(terms)
+        gradient[-1] *= self.problem.fit_intercept
         gradient /= self.problem.total_weight
         return float(value) / self.problem.total_weight, gradient
 
     @property
     def centred(self) -> bool:
         """Whether the optimum lies where the classes' parameters sum to zero."""
-        return self.loss.traits.shift_invariant and self.problem.n_scores > 1
+        is_ridge = not self.problem.l1_ratio
+        return (
+            self.loss.traits.shift_invariant and self.problem.n_scores > 1 and is_ridge
+        )
 
 
 def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
-    """Return a block's weighted sum of losses, and its gradient in W and in b."""
+    """Return a block's weighted sum of losses, and its gradient in the parameters."""
     X, targets, weight, _ = block
     # A trial step may overflow; the line search then sees a value that is not finite.
     with np.errstate(all="ignore"):
@@ -61,8 +69,10 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
             gradient = (gradient[:, 1:] - gradient[:, :1]) * scale
         if weight is not None:
             value, gradient = value * weight, gradient * weight[:, None]
-        in_intercept = np.ones(len(value), gradient.dtype) @ gradient
-        return value.sum(dtype=np.float64), (gradient.T @ X).T, in_intercept
+        sums = np.empty_like(parameters)
+        sums[:-1] = X.T @ gradient if sparse.issparse(X) else (gradient.T @ X).T
+        sums[-1] = np.ones(len(value), gradient.dtype) @ gradient
+        return value.sum(dtype=np.float64), sums
 
 
 def linear_scores(X: Matrix, parameters: Array) -> Array:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weaksk._solvers._centring import locate, moved
-from weaksk._solvers._hessian import Whitener, as_hessian
+from weaksk._solvers._hessian import Hessian, as_hessian
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import check_range, plain_moments
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import FEW_FEATURES, Metric, centred
+from weaksk._solvers._precondition import Metric, centred
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result
+from weaksk._solvers._rows import BLOCK_CELLS
 from weaksk._utils import Array
 from weaksk.losses._softmax import MarginalLikelihood
 
@@ -36,6 +37,8 @@ class Memory:
     hessian: Array | None = None
     """That of the batches' summed loss, in features less the offset."""
     offset: Array | None = None
+    signs: Array | None = None
+    """The subgradient of |W|_1 that the loss's slope balanced after the last batch."""
 
 
 class _FisherLikelihood(MarginalLikelihood):
@@ -56,6 +59,7 @@ class _Anchored(Objective):
 
     anchor: Array
     hessian: Array
+    signs: Array
 
     @property
     def centred(self) -> bool:
@@ -68,19 +72,20 @@ class _Anchored(Objective):
         pull = as_hessian(self.hessian).times(step)
         pull[:-1] += self.problem.penalty * step[:-1]
         pull[-1] *= self.problem.fit_intercept
-        return value + float(np.vdot(step, pull)) / 2, gradient + pull
+        value += float(np.vdot(step, pull)) / 2
+        if lasso := self.problem.lasso:
+            coef = parameters[:-1]
+            value += lasso * float(np.abs(coef).sum() - np.vdot(self.signs, coef))
+            pull[:-1] -= lasso * self.signs
+        return value, gradient + pull
 
 
 @dataclass(frozen=True)
 class _AnchoredMetric(Metric):
     objective: _Anchored
 
-    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Array:
-        return super().hessian(parameters) + self.objective.hessian
-
-    def whitener(self, parameters: Array | None, slope: Array) -> Whitener:
-        """A batch is too small to tell where each class's curvature lies."""
-        return as_hessian(self.hessian(parameters)).whitener(self.objective)
+    def measure(self, parameters: Array | None, slope: Array) -> Hessian:
+        return as_hessian(self.hessian(parameters).array + self.objective.hessian)
 
 
 def learn_batch(
@@ -88,8 +93,9 @@ def learn_batch(
 ) -> tuple[Result, Memory]:
     """Update the parameters with one batch of rows."""
     offset, typical = locate(problem)
+    full = problem.rows.shape[1] ** 2 <= BLOCK_CELLS / 2
     if memory.hessian is not None:
-        offset = memory.offset
+        offset, full = memory.offset, memory.hessian.ndim == 3
     anchor, weight = moved(start, offset, 1), problem.total_weight
     in_batches = memory.batch_weight + weight
     in_all = memory.fitted_weight + in_batches
@@ -97,7 +103,7 @@ def learn_batch(
         # Kinks are rounded, since a quadratic cannot remember them.
         rounded = problem.loss.rounded(1)[0]
         batch = Objective(problem, rounded, add, np.float64)
-        moments = plain_moments(batch, problem.rows.shape[1] <= FEW_FEATURES)
+        moments = plain_moments(batch, full)
         check_range(moments)
         informed = (
             _FisherLikelihood() if rounded.traits.targets == "likelihood" else rounded
@@ -109,9 +115,12 @@ def learn_batch(
             past = memory.hessian * max(1 - weight / in_all, 1e-10)
         held = past
         if memory.fitted_weight:  # The batches so far stand in for the fit's rows.
-            sampled = past + weight * measure(anchor)
+            sampled = past + weight * measure(anchor).array
             held = past + sampled * (memory.fitted_weight / in_batches)
-        anchored = _Anchored(**vars(batch), anchor=anchor, hessian=held / weight)
+        signs = np.sign(start[:-1]) if memory.signs is None else memory.signs
+        anchored = _Anchored(
+            **vars(batch), anchor=anchor, hessian=held / weight, signs=signs
+        )
         result = lbfgs(
             _AnchoredMetric(anchored, moments, typical),
             anchor,
@@ -119,9 +128,13 @@ def learn_batch(
             max_iter=max_iter,
             on_step=lambda value: None,
         )
-        hessian = past + weight * measure(result.parameters)
+        hessian = past + weight * measure(result.parameters).array
+        signs = None
+        if problem.lasso:
+            slope = anchored(result.parameters)[1][:-1]
+            signs = np.clip(-slope / problem.lasso, -1, 1)
     parameters = moved(result.parameters, offset, -1)
     if batch.centred:
         parameters = centred(parameters)
     result = replace(result, parameters=parameters)
-    return result, Memory(memory.fitted_weight, in_batches, hessian, offset)
+    return result, Memory(memory.fitted_weight, in_batches, hessian, offset, signs)

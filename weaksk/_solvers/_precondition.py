@@ -1,32 +1,37 @@
 """Which Hessian preconditions a fit, and when it is measured again.
 
 A fit starts in whitened coordinates. As it goes on, the curvature gathers on the
-rows near each class's boundary, and a Hessian per class is measured there: that
-takes three to six times fewer passes on real data. Where so many matrices would not
-fit, the classes share one, and each keeps only its own centre.
+rows near each class's boundary, and a Hessian per class is measured there.
+Where so many matrices would not fit, the classes share one, and each keeps only its
+own centre.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from weaksk._solvers._hessian import Diagonals, Grams, Hessian, Whitener, as_hessian
+from weaksk._solvers._centring import SINGLE_TOL
+from weaksk._solvers._hessian import Diagonals, Grams, Hessian, Whitener
 from weaksk._solvers._moments import PICKS, curved_diagonals, curved_grams
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._problem import LARGE
+from weaksk._solvers._problem import Problem
+from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
 
-# Up to this many features a whole Gram matrix always pays.
-FEW_FEATURES = 500
-# The share of the plain moments that fills in what the picked rows miss. From 0.01 to
-# 0.1 the passes hardly change.
+# The share of the plain moments that fills in what the picked rows miss.
 _DAMPING = 0.03
-# The classes share one Gram matrix where theirs would hold more numbers than twice
-# the data does, within these limits.
-_CELL_LIMITS = 2**18, 2**23
-# float32 keeps some two digits of what is this small beside its neighbours.
-SINGLE_TOL = 1e-5
+
+
+def fits_gram(problem: Problem) -> bool:
+    """Whether to measure the features' whole Gram matrix, and not just its diagonal."""
+    n_rows, n_features = problem.rows.shape
+    if problem.l1_ratio:  # Bounds and proximal steps act on each coefficient alone.
+        return False
+    if problem.rows.is_sparse:  # Passes are cheap: only a matrix for each class pays.
+        return problem.n_scores * n_features**2 <= LARGE
+    # Its factor must not take much longer than a usual fit's passes.
+    return n_features**2 <= max(LARGE, min(2 * n_rows * n_features, 10 * LARGE))
 
 
 @dataclass(frozen=True)
@@ -37,33 +42,41 @@ class Metric:
     moments: Hessian
     typical: Array | float
     """The usual size of each feature."""
+    earlier: Hessian | None = None
+    """The Hessian that an earlier solve measured near the start."""
 
-    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Array:
-        """Measure the Hessian at the parameters; guess it without them or a formula."""
-        objective = self.objective
+    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Hessian:
+        """Measure the Hessian at the parameters; guess it without them or a formula.
+
+        ``slope`` is the objective's in the intercepts.
+        """
+        objective, moments = self.objective, self.moments
         if parameters is None or not self._has_curvature:
             # A softmax starts at about 1 / classes, and flattens from there.
             softmax = objective.loss.traits.link == "softmax"
             guess = 0.7 / objective.problem.n_classes if softmax else 1
-            return guess * self.moments.array
-        if isinstance(self.moments, Grams):
-            grams = curved_grams(objective, parameters, self._pooled)
-            return _damped(grams, self.moments, slope)
-        return _damped(curved_diagonals(objective, parameters), self.moments, slope)
+            return replace(moments, array=guess * moments.array)
+        if isinstance(moments, Diagonals):
+            return _damped(curved_diagonals(objective, parameters), moments, slope)
+        return _damped(
+            curved_grams(objective, parameters, self._pooled), moments, slope
+        )
 
-    def whitener(self, parameters: Array | None, slope: Array) -> Whitener:
-        """Whiten that Hessian, given the objective's slope in the intercepts."""
+    def measure(self, parameters: Array | None, slope: Array) -> Hessian:
+        """Return as much of that Hessian as the whitener needs."""
+        if parameters is None or not (self._has_curvature and self._pooled):
+            return self.hessian(parameters, slope)
+        own = curved_diagonals(self.objective, parameters)
+        return _damped(own, self.moments.diagonals(), slope)
+
+    def whitener(self, hessian: Hessian) -> Whitener:
+        """Whiten a Hessian plus the penalty."""
         objective, moments = self.objective, self.moments
-        if parameters is None or not self._has_curvature:
-            plain = as_hessian(self.hessian(None)).whitener(objective)
-        elif isinstance(moments, Grams) and self._pooled:
-            own = _damped(
-                curved_diagonals(objective, parameters), moments.diagonals(), slope
-            )
-            plain = moments.about(Diagonals(own), objective)
+        if isinstance(moments, Grams) and isinstance(hessian, Diagonals):
+            plain = moments.about(hessian, objective)
         else:
-            plain = as_hessian(self.hessian(parameters, slope)).whitener(objective)
-        if parameters is None or not objective.centred:
+            plain = hessian.whitener(objective)
+        if hessian.mass.size == 1 or not objective.centred:
             return plain
         return Whitener(
             lambda gradient: plain.gradient(centred(gradient)),
@@ -84,8 +97,7 @@ class Metric:
         """Whether the features are small and distinct enough for float32 passes."""
         if not np.abs(self.moments.array).max() < np.sqrt(np.finfo(np.float32).max):
             return False
-        first = as_hessian(self.hessian(None))
-        return first.collinearity(self.objective) < 1 / SINGLE_TOL
+        return self.hessian(None).collinearity(self.objective) < 1 / SINGLE_TOL
 
     @property
     def interval(self) -> float:
@@ -109,11 +121,12 @@ class Metric:
     def _pooled(self) -> bool:
         problem = self.objective.problem
         n_rows, n_features = problem.rows.shape
-        allowed = np.clip(2 * n_rows * (n_features + problem.n_scores), *_CELL_LIMITS)
+        # Their matrices may be as large as the features, within a limit.
+        allowed = np.clip(n_rows * n_features, LARGE, 5 * LARGE)
         return problem.n_scores * n_features**2 > allowed
 
 
-def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Array:
+def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Hessian:
     """Add some of the plain moments, in place.
 
     A class that a warm start has ruled out has a slope and no curvature. Its Newton
@@ -123,7 +136,7 @@ def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Array:
     damping = _DAMPING * mass + 1e-5 * mass.mean() + 1e-10
     damping += np.maximum(np.resize(np.abs(slope), mass.shape) - mass, 0)
     array += damping * plain.array.astype(array.dtype)
-    return array
+    return measured
 
 
 def centred(step: Array) -> Array:

@@ -5,14 +5,10 @@ from dataclasses import dataclass
 from weaksk._solvers._rows import Rows
 from weaksk.losses._base import Loss
 
-# Below this size a pass is mostly overhead. Such problems are solved alike whatever
-# their number of rows, so that weights equal repeated rows to rounding.
-LARGE = 1.5e6
-
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise C * sum(weight * loss) + |W|^2 / 2."""
+    """Minimise C sum(weight loss) + l1_ratio |W|_1 + (1 - l1_ratio) |W|^2 / 2."""
 
     rows: Rows
     loss: Loss
@@ -20,6 +16,7 @@ class Problem:
     total_weight: float
     C: float
     fit_intercept: bool = True
+    l1_ratio: float = 0
 
     @property
     def n_scores(self) -> int:
@@ -28,7 +25,12 @@ class Problem:
     @property
     def penalty(self) -> float:
         """The ridge that goes with the mean loss."""
-        return 1 / (self.C * self.total_weight)
+        return (1 - self.l1_ratio) / (self.C * self.total_weight)
+
+    @property
+    def lasso(self) -> float:
+        """The weight of |W|_1 that goes with the mean loss."""
+        return self.l1_ratio / (self.C * self.total_weight)
 
     @property
     def size(self) -> int:

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
+from weaksk._solvers._hessian import Hessian
+from weaksk._solvers._rows import Rows
 from weaksk._utils import Array
 
 
@@ -23,6 +26,15 @@ class Status(Enum):
     )
 
 
+class Survey(NamedTuple):
+    """What a solve has found out about the features, whatever the targets and C."""
+
+    rows: Rows
+    offset: Array | None
+    typical: Array | float
+    moments: Hessian
+
+
 @dataclass(frozen=True)
 class Result:
     """The best parameters found, and how the search ended."""
@@ -34,6 +46,9 @@ class Result:
     status: Status
     n_passes: int = 0
     """Over the rows, those that measure moments and Hessians included."""
+    hessian: Hessian | None = None
+    """The mean loss's, as last measured."""
+    survey: Survey | None = None
 
 
 def floor_below(value: float) -> float:

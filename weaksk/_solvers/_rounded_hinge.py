@@ -30,7 +30,7 @@ def rounded_hinge(
     while n_iter < max_iter and width > np.finfo(objective.dtype).eps:
         rounded, lower = objective.loss.rounded(width)
         stage = lbfgs(
-            replace(metric, objective=replace(objective, loss=rounded)),
+            replace(metric, objective=replace(objective, loss=rounded), earlier=None),
             x,
             tol=care * np.sqrt(allowed_gap(tol, best.value)),
             max_iter=max_iter - n_iter,
@@ -43,7 +43,7 @@ def rounded_hinge(
             best = replace(best, parameters=x, value=value)
         allowed = allowed_gap(tol, best.value)
         plane, gradient = replace(objective, loss=lower)(x)
-        left = fall(metric, gradient, allowed)
+        left = fall(metric, x, gradient, allowed)
         if best.value - (plane - left) <= allowed:
             return replace(best, n_iter=n_iter, status=Status.CONVERGED)
         # Work on the larger part of the gap: the unfinished stage, or the rounding.

@@ -1,9 +1,8 @@
 """The training rows, seen by the solvers only as sums over blocks."""
 
-import mmap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -12,13 +11,13 @@ from scipy import sparse
 from weaksk._utils import Array, Matrix, dense, row_blocks
 from weaksk._utils._threads import block_mapper
 
-# The numbers in a block's scores, and in its features, that stay in the cache from one
-# step of a pass to the next.
-BLOCK_CELLS, _FEATURE_CELLS = 2**17, 2**19
-# Each block returns a whole gradient, which fewer rows would not repay.
-_LEAST_ROWS = 256
-# An array with fewer numbers than this (32 MB) may be copied freely.
-SMALL = 2**22
+# As many multiplications as take the time of an iteration's overhead, and as many
+# numbers as may be held whatever the size of the data.
+LARGE = 1_500_000
+# The numbers in a block that stay in the cache from one step of a pass to the next.
+BLOCK_CELLS = 2**19
+# With a smaller share of entries that are not zero, sparse products are the faster.
+_SPARSE = 0.1
 
 
 class Block(NamedTuple):
@@ -61,11 +60,8 @@ class Rows(Protocol):
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         """Sum a function of the features as given, and the weights, over parts."""
 
-    def merged(self) -> "Rows":
-        """Return few rows in a fixed order, with the weights of repeats added up.
-
-        A solver can magnify rounding; this leaves none between weights and repeats.
-        """
+    def compacted(self, like: "Rows | None", may_be_sparse: bool) -> "Rows":
+        """Return the rows in their fastest form; ``like`` has their features in it."""
 
     def open(self, dtype: Any, offset: Array | None) -> AbstractContextManager[Summer]:
         """Yield what sums a function over blocks of this type, less the offset."""
@@ -94,10 +90,19 @@ class LocalRows:
     def probe(self, function: Callable[[Matrix, Array | None], Terms]) -> Terms:
         return function(self.X, self.weight)
 
-    def merged(self) -> "LocalRows":
+    def compacted(self, like: Rows | None, may_be_sparse: bool) -> "LocalRows":
+        if is_tiny(self.shape, self.n_classes):
+            return self._merged()
+        if isinstance(like, LocalRows):
+            return replace(self, X=like.X)
+        return replace(self, X=_sparse_if_faster(self.X)) if may_be_sparse else self
+
+    def _merged(self) -> "LocalRows":
+        """Return the rows in a fixed order, with the weights of repeats added up.
+
+        A solver can magnify rounding; this leaves none between weights and repeats.
+        """
         n_rows, n_features = self.shape
-        if n_rows * (n_features + self.n_classes) > BLOCK_CELLS / 2:
-            return self  # Sorting these would take longer than a pass.
         weight = np.ones(n_rows) if self.weight is None else self.weight
         table = np.hstack([dense(self.X), self.targets(slice(None))], dtype=np.float64)
         table = np.ascontiguousarray(table[weight > 0])
@@ -109,15 +114,9 @@ class LocalRows:
 
     @contextmanager
     def open(self, dtype: Any, offset: Array | None) -> Iterator[Summer]:
-        # A copy is kept only where it is smaller than X and X is in memory already.
-        keep_X = self.is_sparse or (
-            not _is_mapped(self.X)
-            and (np.dtype(dtype).itemsize < self.X.itemsize or self.X.size < SMALL)
-        )
-
-        # Nor are many targets copied if they are slices of an array that is kept.
+        # Many targets are not copied if they are slices of an array that is kept.
         keep_targets = self.keep_targets and (
-            self.shape[0] * self.n_classes < SMALL
+            self.shape[0] * self.n_classes < LARGE
             or not np.may_share_memory(self.targets(slice(1)), self.targets(slice(1)))
         )
 
@@ -131,6 +130,8 @@ class LocalRows:
             return np.asfortranarray(self.targets(rows), dtype=dtype)
 
         def prepare(rows: slice) -> Callable[[], Block]:
+            # Of large dense features, all but the first are converted in each pass.
+            keep_X = self.is_sparse or rows.stop * self.shape[1] < LARGE
             X = features(rows) if keep_X else None
             T = targets(rows) if keep_targets else None
             weight = None if self.weight is None else self.weight[rows].astype(dtype)
@@ -150,12 +151,16 @@ class LocalRows:
 
     def _slices(self) -> list[slice]:
         n_rows, n_features = self.shape
-        if self.is_sparse:
-            # Every block returns a whole gradient, so it should be worth that much.
-            cells = np.clip(n_features * self.n_classes, BLOCK_CELLS, 2**20)
-            return list(row_blocks(n_rows, self.n_classes, cells))
-        size = min(BLOCK_CELLS // self.n_classes, _FEATURE_CELLS // n_features)
-        return list(row_blocks(n_rows, 1, max(size, _LEAST_ROWS)))
+        # A loss holds some four arrays of scores. Every block returns a whole
+        # gradient, so it should be worth that much.
+        width = 4 * self.n_classes + (0 if self.is_sparse else n_features)
+        cells = max(BLOCK_CELLS, 4 * self.n_classes * n_features)
+        return list(row_blocks(n_rows, width, cells))
+
+
+def is_tiny(shape: tuple[int, int], n_classes: int) -> bool:
+    """Whether a pass is mostly overhead, so that exactness costs next to nothing."""
+    return shape[0] * (shape[1] + n_classes) < BLOCK_CELLS / 16
 
 
 def add_up(terms: Iterable[Terms]) -> Terms:
@@ -168,7 +173,18 @@ def add_up(terms: Iterable[Terms]) -> Terms:
     return tuple(totals)
 
 
-def _is_mapped(array: Any) -> bool:
-    while array is not None and not isinstance(array, mmap.mmap):
-        array = getattr(array, "base", None)
-    return array is not None
+def _sparse_if_faster(X: Matrix) -> Matrix:
+    """Return dense features that are mostly zeros, as one-hot ones are, as sparse."""
+    if sparse.issparse(X) or isinstance(X, np.memmap):
+        return X
+    blocks = []
+    for rows in row_blocks(*X.shape, BLOCK_CELLS):
+        is_set = X[rows] != 0
+        if np.count_nonzero(is_set) > _SPARSE * is_set.size:
+            return X
+        # SciPy's own conversion takes several times as long.
+        row, column = np.divmod(np.flatnonzero(is_set).astype(np.int32), X.shape[1])
+        blocks.append(
+            sparse.csr_array((X[rows][row, column], (row, column)), is_set.shape)
+        )
+    return sparse.vstack(blocks, format="csr")

@@ -6,24 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._solvers._centring import locate, moved
+from weaksk._solvers._centring import SINGLE_TOL, locate, moved
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import check_range, plain_moments
 from weaksk._solvers._objective import Objective
-from weaksk._solvers._precondition import FEW_FEATURES, SINGLE_TOL, Metric
-from weaksk._solvers._problem import LARGE, Problem
-from weaksk._solvers._result import Result, Status
+from weaksk._solvers._precondition import Metric, fits_gram
+from weaksk._solvers._problem import Problem
+from weaksk._solvers._result import Result, Status, Survey
 from weaksk._solvers._rounded_hinge import rounded_hinge
+from weaksk._solvers._rows import is_tiny
 from weaksk._solvers._subgradient import subgradient
 from weaksk._utils import Array
 from weaksk.losses._base import Loss
 
 SOLVERS = {"lbfgs": lbfgs, "rounded_hinge": rounded_hinge, "subgradient": subgradient}
-
-# Dense features get a whole Gram matrix up to twice the rows, within these limits.
-_GRAM_LIMITS = 1024, 4096
-# A fit that takes more steps than this may be held up by rounding: float64 takes over.
-_SINGLE_STEPS = 300
 
 
 def choose_solver(solver: str, loss: Loss) -> str:
@@ -47,22 +43,28 @@ def solve(
     problem: Problem,
     *,
     solver: str = "lbfgs",
-    start: Array | None = None,
+    start: Array | Result | None = None,
     tol: float = 5e-4,
     max_iter: int = 1000,
     on_step: Callable[[float], None] = lambda value: None,
 ) -> Result:
-    """Minimise from ``start`` or from zero, in float32 for as long as that serves."""
-    problem = replace(problem, rows=problem.rows.merged())
-    n_rows, n_features = problem.rows.shape
-    if start is None:
-        start = np.zeros((n_features + 1, problem.n_scores))
-    offset, typical = locate(problem)
-    most = (
-        FEW_FEATURES if problem.rows.is_sparse else np.clip(2 * n_rows, *_GRAM_LIMITS)
+    """Minimise from ``start`` or from zero, in float32 for as long as that serves.
+
+    A start may be the result of a problem with the same features and weights. What
+    that solve has measured is then not measured again.
+    """
+    if not isinstance(start, Result):
+        zeros = np.zeros((problem.rows.shape[1] + 1, problem.n_scores))
+        start = Result(zeros if start is None else start, np.nan, 0, Status.STALLED)
+    like, offset, typical, moments = start.survey or (None, *locate(problem), None)
+    problem = replace(problem, rows=problem.rows.compacted(like, offset is None))
+    single = (
+        problem.loss.traits.float32
+        and not is_tiny(problem.rows.shape, problem.n_classes)
+        # These would lose their step size or their bounds' signs in the handover.
+        and solver != "subgradient"
+        and not problem.l1_ratio
     )
-    single = problem.loss.traits.float32 and problem.size >= LARGE
-    single &= solver != "subgradient"  # It would lose its step size in the handover.
     n_passes = 0
 
     def counted(*arguments: Any, **options: Any) -> Any:
@@ -70,24 +72,31 @@ def solve(
         n_passes += 1
         return add(*arguments, **options)
 
-    result = Result(moved(start, offset, 1), np.nan, 0, Status.STALLED)
+    result = replace(start, parameters=moved(start.parameters, offset, 1), n_iter=0)
     for dtype in (np.float32, np.float64) if single else (np.float64,):
-        reach, steps = tol, max_iter - result.n_iter
-        if dtype is np.float32:
-            reach, steps = max(tol, SINGLE_TOL), min(steps, _SINGLE_STEPS)
+        reach = max(tol, SINGLE_TOL) if dtype is np.float32 else tol
         with problem.rows.open(dtype, offset) as add:
             objective = Objective(problem, problem.loss, counted, dtype)
-            moments = plain_moments(objective, n_features <= most)
-            metric = Metric(objective, moments, typical)
+            moments = moments or plain_moments(objective, fits_gram(problem))
+            metric = Metric(objective, moments, typical, result.hessian)
             if dtype is np.float32 and not metric.suits_float32():
+                moments = None
                 continue
             check_range(moments)
             stage = SOLVERS[solver](
-                metric, result.parameters, tol=reach, max_iter=steps, on_step=on_step
+                metric,
+                result.parameters,
+                tol=reach,
+                max_iter=max_iter - result.n_iter,
+                on_step=on_step,
             )
-        result = replace(stage, n_iter=result.n_iter + stage.n_iter)
-        finished = result.status is Status.CONVERGED and reach == tol
-        if finished or result.status is Status.DIVERGED:
+        survey = Survey(problem.rows, offset, typical, moments)
+        result = replace(stage, n_iter=result.n_iter + stage.n_iter, survey=survey)
+        is_rough = result.status is Status.CONVERGED and reach > tol
+        if (
+            not (is_rough or result.status is Status.STALLED)
+            or result.n_iter >= max_iter
+        ):
             break
     if np.isnan(result.value):
         raise ValueError(

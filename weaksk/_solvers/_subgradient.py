@@ -2,7 +2,8 @@
 
 Steps are whitened by the features' Gram matrix and carry momentum. When they bring
 no progress for as long as the momentum lasts, the method goes back to the best point
-with half the step. A running mean of the tangent planes tells when to stop.
+with half the step. A running mean of the tangent planes tells when to stop. Under an
+L1 penalty the steps are only scaled, and each ends with a proximal step.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from weaksk._solvers._gap import allowed_gap, fall
-from weaksk._solvers._hessian import as_hessian
+from weaksk._solvers._hessian import Whitener, as_hessian
 from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._utils import Array
@@ -50,7 +51,11 @@ def subgradient(
             velocity = np.zeros_like(start)
         velocity *= 1 - 1 / lasts
         velocity -= whitener.step(whitener.gradient(gradient))
-        x = x + velocity
+        if objective.problem.lasso:
+            shrinkage = _proximal_step(x + velocity, whitener, objective.problem.lasso)
+            x, velocity = x + velocity + shrinkage, velocity + shrinkage
+        else:
+            x = x + velocity
         value, gradient = objective(x)
         patience -= 1
         if value < least:
@@ -66,6 +71,14 @@ def subgradient(
         if n_iter % 10 == 0 and planes.gap(best, least, allowed) <= allowed:
             return Result(best, least, n_iter, Status.CONVERGED)
     return Result(best, least, max_iter, Status.MAX_ITER)
+
+
+def _proximal_step(x: Array, whitener: Whitener, lasso: float) -> Array:
+    """Return the step that shrinks the coefficients, and keeps the mean scores."""
+    scale = whitener.step(np.ones_like(x))[:-1]
+    shrinkage = np.clip(-x[:-1], -lasso * scale**2, lasso * scale**2)
+    intercepts = whitener.step(np.vstack([shrinkage / scale, 0 * x[-1]]))[-1]
+    return np.vstack([shrinkage, intercepts])
 
 
 class _MeanPlane:
@@ -94,9 +107,9 @@ class _MeanPlane:
         slope = self.twice[:-1].reshape(x.shape)
         below = self.twice[-1] + np.vdot(slope, x) + ridge
         reach = max(1, _REACH * float(np.vdot(x, self.metric.moments.times(x))))
-        return abs(value - below) + fall(self.metric, slope + pull, allowed / reach)
+        return abs(value - below) + fall(self.metric, x, slope + pull, allowed / reach)
 
     def _penalty(self, x: Array) -> tuple[float, Array]:
         pull = self.metric.objective.problem.penalty * x
         pull[-1] = 0
-        return float(np.vdot(pull, x)) / 2, pull
+        return self.metric.objective.penalties(x), pull

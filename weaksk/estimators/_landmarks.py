@@ -15,7 +15,7 @@ from weaksk._fit._sample import Sample
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
 from weaksk._solvers._objective import class_scores, linear_scores
-from weaksk._solvers._problem import LARGE
+from weaksk._solvers._rows import LARGE
 from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss, row_dot

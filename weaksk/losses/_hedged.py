@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from weaksk._utils import Array, safe_log
-from weaksk.losses._softmax import Log, MarginalLikelihood, _softmax_and_log_sum
+from weaksk._utils import Array
+from weaksk.losses._softmax import Log, MarginalLikelihood, log_ratio
 
 
 class HedgedLikelihood(MarginalLikelihood):
@@ -37,9 +37,8 @@ class TemperedLikelihood(MarginalLikelihood):
         self.power = power
 
     def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
-        even = targets / targets.sum(axis=1, keepdims=True, dtype=scores.dtype)
-        if not self.power:
-            return Log().value_and_gradient(scores, even)
-        p, log_total = _softmax_and_log_sum(scores)
-        q, log_kept = _softmax_and_log_sum(self.power * scores + safe_log(even))
-        return log_total - log_kept / self.power, p - q
+        mass = targets.sum(axis=1, dtype=scores.dtype)
+        if not (power := float(self.power)):
+            return Log().value_and_gradient(scores, targets / mass[:, None])
+        value, gradient = log_ratio(scores, targets, power)
+        return value + np.log(mass) / power, gradient

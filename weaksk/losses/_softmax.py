@@ -83,27 +83,29 @@ class MarginalLikelihood(SoftmaxLoss):
     traits = replace(SoftmaxLoss.traits, targets="likelihood")
 
     def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
-        # Nearly all rows need no guard against overflow; the rest are done again.
-        with np.errstate(all="ignore"):
-            p = np.exp(scores)
-            q = p * targets
-            total, kept = p.sum(axis=1), q.sum(axis=1)
-            p *= (1 / total)[:, None]
-            q *= (1 / kept)[:, None]
-            p -= q
-            value = np.log(total / kept)
-        rows = ~((total < _RANGE) & (kept > 1 / _RANGE) & np.isfinite(value))
-        if rows.any():
-            value[rows], p[rows] = self._guarded(scores[rows], targets[rows])
-        return value, p
-
-    @staticmethod
-    def _guarded(scores: Array, targets: Array) -> tuple[Array, Array]:
-        p, log_total = _softmax_and_log_sum(scores)
-        with np.errstate(divide="ignore"):
-            q, log_kept = _softmax_and_log_sum(scores + np.log(targets))
-        return log_total - log_kept, p - q
+        return log_ratio(scores, targets, 1)
 
     def curvature(self, scores: Array, targets: Array) -> Array:
         # That of the complete-data problem, which bounds the true one from above.
         return softmax(scores)
+
+
+def log_ratio(scores: Array, weights: Array, power: float) -> tuple[Array, Array]:
+    """Return log sum exp(f) - log sum weights exp(power f) / power, with gradient."""
+    # Nearly all rows need no guard against overflow; the rest are done again.
+    with np.errstate(all="ignore"):
+        p = np.exp(scores)
+        q = (p if power == 1 else np.exp(power * scores)) * weights
+        total, kept = p.sum(axis=1), q.sum(axis=1)
+        p *= (1 / total)[:, None]
+        q *= (1 / kept)[:, None]
+        p -= q
+        value = np.log(total) - np.log(kept) / power
+        rows = ~((total < _RANGE) & (np.minimum(total, kept) > 1 / _RANGE))
+        if rows.any():
+            whole, log_total = _softmax_and_log_sum(scores[rows])
+            q, log_kept = _softmax_and_log_sum(
+                power * scores[rows] + np.log(weights[rows])
+            )
+            value[rows], p[rows] = log_total - log_kept / power, whole - q
+    return value, p
