@@ -129,12 +129,12 @@ def learn_batch(
             on_step=lambda value: None,
         )
         hessian = past + weight * measure(result.parameters).array
-        signs = None
+        balanced = None
         if problem.lasso:
             slope = anchored(result.parameters)[1][:-1]
-            signs = np.clip(-slope / problem.lasso, -1, 1)
+            balanced = np.clip(-slope / problem.lasso, -1, 1)
     parameters = moved(result.parameters, offset, -1)
     if batch.centred:
         parameters = centred(parameters)
     result = replace(result, parameters=parameters)
-    return result, Memory(memory.fitted_weight, in_batches, hessian, offset, signs)
+    return result, Memory(memory.fitted_weight, in_batches, hessian, offset, balanced)

@@ -178,7 +178,7 @@ def _sparse_if_faster(X: Matrix) -> Matrix:
     if sparse.issparse(X) or isinstance(X, np.memmap):
         return X
     blocks = []
-    for rows in row_blocks(*X.shape, BLOCK_CELLS):
+    for rows in row_blocks(len(X), X.shape[1], BLOCK_CELLS):
         is_set = X[rows] != 0
         if np.count_nonzero(is_set) > _SPARSE * is_set.size:
             return X
