@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxruntime import InferenceSession
@@ -218,6 +219,24 @@ def test_the_automatic_classifier(n_labelled):
     labels = Z[:150] * (np.arange(150) < n_labelled)[:, None]
     model = WeakAutoClassifier(random_state=0).fit(table[:150], labels)
     check(model, table, inputs)
+
+
+@pytest.mark.usefixtures("skl2onnx")
+def test_other_steps_before_and_after_the_encoder():
+    table, inputs = orders()
+    model = make_pipeline(TableEncoder(), PCA(3), StandardScaler(), WeakKernelSVC())
+    check(model.fit(table[:150], Z[:150]), table, inputs)
+    check(model.set_output(transform="pandas").fit(table, Z), table, inputs)
+    steps = PCA(3), TableEncoder("rank"), PCA(2), TableEncoder(), WeakLinearClassifier()
+    check(make_pipeline(*steps).fit(X[:99], Z[:99]), X[99:])
+
+
+def test_any_index_and_arrow_tables():
+    table = pd.DataFrame(X, np.arange(200) + 7.5, list("abcd"))
+    model = make_pipeline(TableEncoder(), WeakLogisticRegression()).fit(table, Z)
+    expected = to_onnx(model, table.reset_index(drop=True))
+    for rows in table, pa.Table.from_pandas(table), pa.RecordBatch.from_pandas(table):
+        assert to_onnx(model, rows) == expected
 
 
 def test_a_table_that_is_kept_sparse():

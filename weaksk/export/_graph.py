@@ -19,6 +19,7 @@ class Graph:
         self.onnx = import_extra("onnx", "onnx")
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self.versions: dict[str, int] = {}
         self.names = (f"weaksk_{number}" for number in count())
 
     def __call__(self, operator: str, *inputs: Any, name: str = "", **more: Any) -> str:
@@ -28,7 +29,28 @@ class Graph:
         outputs = [name, f"{name}_positions"] if operator == "TopK" else [name]
         node = self.onnx.helper.make_node(operator, names, outputs, name, **more)
         self.nodes.append(node)
+        self.versions[node.domain] = OPSETS[node.domain]
         return name
+
+    def include(self, model: Any, source: str = "") -> tuple[list[Any], str]:
+        """Add a whole model, fed by ``source``; return its inputs and last output."""
+        graph = self.onnx.compose.add_prefix_graph(model.graph, f"{next(self.names)}_")
+        for outer, inner in zip(model.graph.input, graph.input, strict=True):
+            self("Identity", source or outer.name, name=inner.name)
+        self.nodes += graph.node
+        self.constants += graph.initializer
+        self.versions = {
+            e.domain: e.version for e in model.opset_import
+        } | self.versions
+        return list(model.graph.input), graph.output[-1].name
+
+    def model(self, inputs: list[Any], outputs: list[Any]) -> Any:
+        """Return the nodes as a model, in the oldest format that can hold it."""
+        helper = self.onnx.helper
+        graph = helper.make_graph(self.nodes, "weaksk", inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid(*each) for each in self.versions.items()]
+        oldest = helper.find_min_ir_version_for(opsets, True)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=oldest)
 
     def each_row(self, function: Callable[[str], str], X: str) -> str:
         """Loop over the rows, where all at once would take too much memory."""

@@ -1,10 +1,10 @@
 """An estimator, and the steps before it, as one ONNX model that has been tried."""
 
 import copy
+from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -12,9 +12,9 @@ from weaksk._utils import Array, count_rows, dense, import_extra, row_blocks
 from weaksk.estimators._base import WeakClassifier
 from weaksk.export._graph import OPSETS, Graph
 from weaksk.export._models import add_classifier
-from weaksk.export._table import add_encoder, table_inputs
+from weaksk.export._table import add_encoder, as_matrix, table_inputs
 from weaksk.preprocessing import TableEncoder, WeakMetaTransformer
-from weaksk.preprocessing._table import columns_of
+from weaksk.preprocessing._table import as_frame
 
 # How far a probability may be off, and on what share of the rows it may be further:
 # rounding can put a row on the other side of a threshold.
@@ -59,7 +59,9 @@ def to_onnx(model: Any, X: Any) -> Any:
             "to_onnx takes an estimator of weaksk, or a pipeline that ends in one; got "
             f"{type(steps[-1]).__name__}. Save others with joblib."
         )
-    X = X[next(row_blocks(count_rows(X), np.shape(X[:1])[-1]))]
+    X = as_frame(X, steps[0])
+    by_position = getattr(X, "iloc", X)
+    X = by_position[next(row_blocks(count_rows(X), np.shape(by_position[:1])[-1]))]
     model.predict(X)  # It refuses rows that are not this model's.
     try:
         return _checked(steps, X)
@@ -123,57 +125,37 @@ def _checked(steps: list[Any], X: Any) -> Any:
 
 
 def _convert(steps: list[Any], X: Any) -> tuple[Any, list[Array]]:
-    """Return the ONNX model, and the example rows as its inputs."""
+    """Return the steps as one ONNX model, and the rows as its inputs."""
     add = Graph()
-    helper = add.onnx.helper
-    head = [s for s in steps if not isinstance(s, TableEncoder | WeakClassifier)]
+    # Each step of ours alone, and each run of other libraries' steps as a pipeline.
+    runs = groupby(steps, lambda step: isinstance(step, TableEncoder | WeakClassifier))
+    parts = [p for ours, run in runs for p in (run if ours else [make_pipeline(*run)])]
     features: Any
-    if head:
-        exported, inputs = _convert_head(add, head, X)
-        if len(head) == len(steps):
-            return exported, inputs
-        # KMeans, for one, has an output called "label" too, before its distances.
-        ends = {each.name: f"step_{each.name}" for each in exported.graph.output}
-        for node in exported.graph.node:
-            for names in node.input, node.output:
-                names[:] = [ends.get(name, name) for name in names]
-        features = ends.popitem()[1]
-        del exported.graph.output[:]
+    if isinstance(parts[0], Pipeline):
+        by_column = isinstance(steps[0], ColumnTransformer) and hasattr(X, "columns")
+        example = X if by_column else as_matrix(X)
+        inputs = [X[[name]].to_numpy() for name in X] if by_column else [example]
+        given, features = add.include(_skl2onnx(parts[0], example))
     else:
-        features = table_inputs(steps[0], X)
-        named = features if isinstance(features, dict) else {"X": features}
+        table = table_inputs(parts[0], X)
+        named = table if isinstance(table, dict) else {"X": table}
         given = [add.describe(name, v.dtype, v.shape[1]) for name, v in named.items()]
-        exported = helper.make_model(helper.make_graph([], "weaksk", given, []))
-        inputs, features = list(named.values()), named if named is features else "X"
-    if isinstance(features, str):
-        features = add("Cast", features, to=add.code(float))
-    if isinstance(encoder := steps[len(head)], TableEncoder):
-        features = add_encoder(add, features, encoder)
-    if isinstance(steps[-1], WeakClassifier):
-        outputs = add_classifier(add, features, steps[-1])
-    else:
-        outputs = [add.describe(features, float, None)]
-    exported.graph.node.extend(add.nodes)
-    exported.graph.initializer.extend(add.constants)
-    exported.graph.output.extend(outputs)
-    # skl2onnx declares the oldest operator sets that its own nodes need.
-    versions = {each.domain: each.version for each in exported.opset_import}
-    versions |= {node.domain: OPSETS[node.domain] for node in add.nodes}
-    del exported.opset_import[:]
-    exported.opset_import.extend(helper.make_opsetid(*v) for v in versions.items())
-    exported.ir_version = helper.find_min_ir_version_for(exported.opset_import, True)
-    return exported, inputs
+        inputs, features = list(named.values()), named if named is table else "X"
+    for k in range(isinstance(parts[0], Pipeline), len(parts)):
+        part = parts[k]
+        if isinstance(features, str):
+            features = add("Cast", features, to=add.code(float))
+        if isinstance(part, WeakClassifier):
+            return add.model(given, add_classifier(add, features, part)), inputs
+        if isinstance(part, TableEncoder):
+            features = add_encoder(add, features, part)
+        else:
+            example = dense(make_pipeline(*parts[:k]).transform(X)).astype(float)
+            features = add.include(_skl2onnx(part, example), features)[1]
+    features = add("Cast", features, to=add.code(float))
+    return add.model(given, [add.describe(features, float, None)]), inputs
 
 
-def _convert_head(add: Graph, steps: list[Any], X: Any) -> tuple[Any, list[Array]]:
-    """Do the same for other libraries' steps, with skl2onnx."""
-    if isinstance(steps[0], ColumnTransformer) and hasattr(X, "columns"):
-        X = pd.concat(columns_of(X), axis=1)
-        inputs = [X[[name]].to_numpy() for name in X]
-    else:
-        X = dense(X)
-        X = X if X.dtype == np.float32 or X.dtype.kind in "OU" else X.astype(float)
-        inputs = [X]
+def _skl2onnx(steps: Pipeline, example: Any) -> Any:
     convert = import_extra("skl2onnx", "onnx").to_onnx
-    head = make_pipeline(*steps)
-    return convert(head, X[:1], "weaksk", target_opset=OPSETS[""]), inputs
+    return convert(steps, example.take([0], axis=0), "weaksk", target_opset=OPSETS[""])

@@ -16,12 +16,18 @@ from weaksk.preprocessing._table import columns_of
 Features: TypeAlias = str | dict[str, Array]
 
 
+def as_matrix(X: Any) -> Array:
+    """Return the rows as float32 if they are, as text if they are, else as float64."""
+    X = dense(X)
+    return X if X.dtype == np.float32 or X.dtype.kind in "OU" else X.astype(float)
+
+
 def table_inputs(model: Any, X: Any) -> Any:
     """Return the rows as ONNX takes them: a matrix or, with categories, columns."""
     state = vars(getattr(model, "encoder_", model))
     categories, kinds = state.get("categories_", {}), state.get("kinds_", {})
-    if not hasattr(X, "columns") and (X := dense(X)).dtype.kind not in "OU":
-        return X.astype(np.float32 if X.dtype == np.float32 else float)
+    if not isinstance(X, pd.DataFrame) and (X := as_matrix(X)).dtype.kind == "f":
+        return X
     inputs, columns = {}, columns_of(X)
     for j, column in enumerate(columns):
         kind = "text" if j in state.get("words_", ()) else kinds.get(j, "number")
