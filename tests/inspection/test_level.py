@@ -24,12 +24,11 @@ def test_the_deepest_sure_node_by_brute_force(confidence):
         assert (label, probability) == (node, pytest.approx(p, nan_ok=True))
 
 
-@pytest.mark.parametrize("name", ["parents", "groups"])
-def test_parents_named_columns_and_the_index(name):
+def test_parents_named_columns_and_the_index():
     proba = pd.DataFrame([[0.1, 0.6, 0.3], [1, 0, 0], [0.5, 0.5, 0]], list("pqr"))
     proba.columns = [30, 10, 20]
-    tree = {name: {"all": ["low", 30], "low": [10, 20]}}
-    found = predict_level(proba, [10, 20, 30], **tree)
+    tree = {"all": ["low", 30], "low": [10, 20]}
+    found = predict_level(proba, [10, 20, 30], parents=tree)
     assert found["label"].to_dict() == {"p": "low", "q": 30, "r": "all"}
     assert predict_level(proba, [10, 20, 30])["label"].tolist() == [None, 30, None]
 

@@ -136,7 +136,7 @@ def test_numbers_with_gaps_stay_integers(dtype):
 )
 def test_meaning_of_a_label(label, expected):
     groups = {"tree": ["oak", {"common": ["ash", "elm"]}]}
-    options = {"sep": "|", "negation": "not ", "groups": groups, "unlabeled": "?"}
+    options = {"sep": "|", "negation": "not ", "parents": groups, "unlabeled": "?"}
     assert bits([label], classes=TREES, **options) == [expected]
     assert bits([label], **options) == [expected]
 
@@ -145,7 +145,7 @@ def test_groups_nest_by_name_or_in_place():
     by_name = {"animal": ["bird", "cat"], "bird": ["owl", "wren"]}
     in_place = {"animal": {"bird": ["owl", "wren"], "feline": "cat"}}
     for groups in (by_name, in_place):
-        assert bits(["animal", "bird", "fern"], groups=groups) == [
+        assert bits(["animal", "bird", "fern"], parents=groups) == [
             "1011",
             "0011",
             "0100",
@@ -194,7 +194,7 @@ def test_index_is_kept_and_input_unchanged():
     ("label", "options", "message"),
     [
         ("fir", {"classes": TREES}, "Rows 'r2', 'r3' .* not in classes: 'fir'"),
-        ("OAK", {"classes": TREES}, "only in case from 'oak'"),
+        ("OAK", {"classes": TREES}, "'OAK'. The classes are 'ash', 'elm', 'oak'"),
         (["not ash", "not elm"], {"negation": "not "}, "Rows 'r2', 'r3' exclude every"),
         (
             "not ash|elm",
@@ -208,11 +208,11 @@ def test_index_is_kept_and_input_unchanged():
         ({"ash": 0.9}, {}, "'r2'.* mapping"),
         ('{"ash": 0.9}', {}, "'r2'.* mapping"),
         ('[{"label": "ash"}, {"label": "elm"}]', {}, "'r2'.* several answers"),
-        ("ash", {"groups": {"a": ["b"], "b": ["a"]}}, "contains itself"),
-        ("ash", {"groups": {"a": []}}, "is empty"),
-        ("ash", {"groups": ["a"]}, "groups must map"),
-        ("ash", {"groups": {"a": ["fir"]}, "classes": TREES}, "not in classes: 'fir'"),
-        ("ash", {"groups": {"oak": ["ash"]}, "classes": TREES}, "a class and a group"),
+        ("ash", {"parents": {"a": ["b"], "b": ["a"]}}, "contains itself"),
+        ("ash", {"parents": {"a": []}}, "is empty"),
+        ("ash", {"parents": ["a"]}, "parents must map"),
+        ("ash", {"parents": {"a": ["fir"]}, "classes": TREES}, "not in classes: 'fir'"),
+        ("ash", {"parents": {"oak": ["ash"]}, "classes": TREES}, "a class and a group"),
         ("ash", {"unlabeled": "oak", "classes": TREES}, "both unlabeled and"),
         ("ash", {"classes": ["ash", "elm", "ash "]}, "duplicate"),
         ("ash", {"classes": "ash"}, "must be a list"),
@@ -251,6 +251,59 @@ def test_not_a_column_of_labels(labels, message):
 )
 def test_a_labelling_tools_records(cell):
     assert bits([cell, '{"label": "oak"}', '{"choices": []}']) == ["110", "001", "111"]
+
+
+SAVED = [lambda record: record, json.dumps, str, lambda record: [record]]
+
+
+@pytest.mark.parametrize("save", SAVED, ids=["dict", "json", "printed", "in a list"])
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ({"label": "ash", "answer": "accept", "_task_hash": 7}, "100"),
+        ({"label": "ash", "answer": "reject"}, "011"),
+        ({"label": "ash", "answer": "ignore"}, "111"),
+        ({"accept": ["ash", "elm"], "answer": "reject"}, "001"),
+        ({"accept": [], "answer": "reject"}, "111"),
+        ({"label": "ash", "status": "Rejected"}, "011"),
+        ({"label": "ash", "rejected": True}, "011"),
+        ({"label": "ash", "skipped": False}, "100"),
+        ({"result": [{"value": {"choices": ["ash"]}}], "was_cancelled": True}, "111"),
+        ({"result": [{"type": "choices", "value": {"choices": ["ash"]}}]}, "100"),
+        ({"status": "skipped"}, "111"),
+    ],
+)
+def test_a_verdict_is_part_of_a_record(record, expected, save):
+    assert bits([save(record)], classes=TREES) == [expected]
+
+
+@pytest.mark.parametrize("save", SAVED, ids=["dict", "json", "printed", "in a list"])
+@pytest.mark.parametrize(
+    "more",
+    [
+        *[{"answer": each} for each in ("maybe", False, None)],
+        *[{"correct": False}, {"accept": False}, {"score": 0.1}, {"type": "negative"}],
+    ],
+    ids=str,
+)
+def test_a_record_is_never_read_in_part(more, save):
+    with pytest.raises(ValueError, match=f"Rows 1: .*'ash'.*{next(iter(more))}.*Pass"):
+        candidate_matrix(["elm", save({"label": "ash"} | more)])
+
+
+def test_records_in_a_column_of_structs():
+    records = [{"label": "ash", "skipped": None}, {"label": "elm", "skipped": True}]
+    for column in pa.array(records), pl.Series(records):
+        assert bits(column, classes=TREES) == ["100", "111"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_truth_values_in_any_spelling_are_two_classes():
+    Z = candidate_matrix([True, "1", 1.0, "TRUE", 0, "False", "0"])
+    assert_frame_equal(Z, candidate_matrix([True] * 4 + [False] * 3))
+    assert list(candidate_matrix(["true", "false"])) == ["false", "true"]
+    assert bits([True, "0"], classes=[1, 0]) == ["10", "01"]
+    assert bits([False, 0, 2, 3], unlabeled=0) == ["11", "11", "10", "01"]
 
 
 def test_text_is_never_evaluated(tmp_path):

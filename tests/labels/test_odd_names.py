@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from weaksk import WeakLogisticRegression, candidate_matrix, vote_table
+from weaksk.metrics import accuracy_bounds
 from weaksk.mixing import Annotators
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -28,7 +29,8 @@ READERS = {
     "fit on votes": lambda y, **k: fit([[a, a] for a in y], mixing=Annotators(), **k),
 }
 ODD = [
-    *["unknown", "N/A", "#REF!", "?", "-1", "ant?", "Ant", "ANT.", "(ant)"],
+    *["--", "\u2013", "\u2014", "__UNKNOWN__", "<unk>", "Unknown answer", "can't tell"],
+    *["unknown", "N/A", "#REF!", "?", "ant?", "Ant", "ANT.", "(ant)"],
     *["ant and bee", "ant OR bee", "(ant|bee)", "ant/bee", "ant, fly", "fly;moth"],
     *["fly,moth", "not ant", "!bee", "ant bee", "ant (0.9)", "ant 90%", "fly:.5"],
 ]
@@ -74,8 +76,8 @@ def test_honest_names_get_no_warning(reader, names):
             r"'Grey' \(2 times\) looks cut from 'Grey Moth'",
         ),
         ("Brown Moth/Fly", {"sep": "/"}, "'Fly' .* looks cut from 'Brown Fly'"),
-        ("Lost", {"unlabeled": "lost"}, "'Lost' .* from 'lost'"),
-        ("Moth", {"groups": {"moth": ["Grey Moth"]}}, "'Moth' .* from 'moth'"),
+        ("Lost", {"unlabeled": "lost"}, "'Lost' .* 'lost'"),
+        ("Moth", {"parents": {"moth": ["Grey Moth"]}}, "'Moth' .* 'moth'"),
     ],
 )
 def test_names_that_the_options_make_odd(cell, options, message):
@@ -122,6 +124,19 @@ def test_whole_numbers_may_come_back_as_text():
         model.score(X, Z.rename(columns=str)) == model.score(X, list(map(str, y))) == 1
     )
     assert WeakLogisticRegression().fit(X, Z.rename(columns=str)).score(X, y) == 1
+
+
+@pytest.mark.parametrize(
+    "kinds", [(bool, int), (int, bool), (bool, float), (bool, str)]
+)
+def test_truth_values_may_come_back_as_numbers(kinds):
+    X, (y, later) = (
+        [[0], [1], [5], [6]],
+        (np.array([0, 0, 1, 1]).astype(k) for k in kinds),
+    )
+    model = WeakLogisticRegression().fit(X, y)
+    assert model.score(X, later) == model.score(X, candidate_matrix(later)) == 1
+    assert accuracy_bounds(later, model.predict(X)).low == 1
 
 
 def test_too_large_confusion_matrices():

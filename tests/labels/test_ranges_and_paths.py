@@ -126,7 +126,6 @@ def test_an_error_names_the_row_the_cell_and_the_cause(cell, options, cause):
         ({"path": "/", "sep": "/"}, "cut a path"),
         *[({"path": path}, "path must be") for path in ("", True, ["/"])],
         ({"path": "/", "classes": ["1", "1/2"]}, "both a class and a group"),
-        ({"parents": {"a": [1]}, "groups": {"a": [1]}}, "only parents"),
     ],
 )
 def test_bad_options(options, message):
@@ -211,5 +210,3 @@ def test_paths_that_may_be_misread_are_warned_of():
         candidate_matrix([*TREE, "animal/unknown"], path="/")
     with pytest.warns(UserWarning, match="'animal/bird' .* path="):
         candidate_matrix([*TREE, "animal/bird"])
-    with pytest.warns(UserWarning, match="'owl' .* cut from 'animal/bird/owl'"):
-        candidate_matrix([*TREE, "owl"], path="/")

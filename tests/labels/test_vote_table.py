@@ -2,6 +2,8 @@ import io
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -46,8 +48,7 @@ def test_wide_long_and_polars_tables_agree():
         vote_table(wide.reset_index(), item="clip", index=index), expected
     )
     assert_frame_equal(vote_table(expected), expected)
-    polars = pytest.importorskip("polars")
-    frame = polars.DataFrame({**LONG.to_dict("list"), "genre": [2, 1, 1, None]})
+    frame = pl.DataFrame({**LONG.to_dict("list"), "genre": [2, 1, 1, None]})
     assert cells(vote_table(frame, **ROLES)) == [[1, 2, -1], [-1, 1, -1], [-1] * 3]
 
 
@@ -96,7 +97,15 @@ def test_a_file_with_spaces_a_mark_and_float_ids():
         (LONG.assign(clip=[None, *"abc"]), ROLES, "Rows 0 .* name no item"),
         (LONG.assign(who=[None, *"abc"]), ROLES, "'b' names no labeller"),
         (LONG.assign(genre=0.5), ROLES, "continuous"),
-        (LONG.assign(genre=[[["a"]]] * 4), ROLES, "a set of classes"),
+        (LONG.assign(genre=[[["a"]]] * 4), ROLES, "Rows 0, .* Expected one name"),
+        (LONG.assign(who=[["a"]] * 4), ROLES, "annotator= must hold ids, not lists"),
+        (LONG.assign(clip=[{"a": 1}] * 4), ROLES, "item= must hold ids, not lists"),
+        (LONG, {**ROLES, "index": [["a"], "b"]}, "index= must hold ids, not lists"),
+        (
+            LONG.assign(p=[[1], [1], [1], None]),
+            {**ROLES, "confidence": "p"},
+            "not a number",
+        ),
         (pd.DataFrame([[0, 1]], columns=["a", "a "]), {}, "more than one column"),
         (LONG[:0], ROLES, "no labeller"),
         (sparse.csr_array(np.eye(2)), {}, "sparse"),
@@ -114,7 +123,7 @@ def test_a_column_of_ids_read_as_a_labeller_warns():
 
 
 def test_a_word_among_numbers_warns():
-    with pytest.warns(UserWarning, match="'x' is read as a class"):
+    with pytest.warns(UserWarning, match="'x' .* is no number"):
         vote_table([[1, 2], [2, "x"]])
 
 
@@ -137,7 +146,7 @@ def test_the_table_gets_through_a_plain_grid_search(classes, n_labellers):
 def test_sets_parents_and_exclusions_as_votes():
     wide = {"a": ["ash|elm", "not ash", "oak"], "b": ["common", None, "ash|elm|oak"]}
     table = vote_table(
-        wide, sep="|", negation="not ", groups={"common": ["ash", "elm"]}
+        wide, sep="|", negation="not ", parents={"common": ["ash", "elm"]}
     )
     for each in table, pd.read_csv(io.StringIO(table.to_csv(index=False))):
         votes = read_votes(each).values
@@ -176,7 +185,7 @@ def test_ranges_paths_and_parents_are_sets():
     paths = vote_table({"a": ["x", "x/u", "x/v", "y"]}, path="/")
     assert paths["a"][0] == '["x/u", "x/v"]'
     wide, parents = {"a": ["bird", "cat"]}, {"bird": ["owl", "tit"]}
-    assert vote_table(wide, parents=parents).equals(vote_table(wide, groups=parents))
+    assert vote_table(wide, parents=parents)["a"][0] == '["owl", "tit"]'
 
 
 @pytest.mark.parametrize(
@@ -202,3 +211,90 @@ def test_narrow_rules_saved_as_0_and_1_warn(kind):
     fired = rng.random((1000, 4)) < np.where(np.arange(1000) < 300, 0.2, 0.003)[:, None]
     with pytest.warns(UserWarning, match="did not fire"):
         read_votes(fired.astype(int).astype(kind))
+
+
+def said(table, **options):
+    labels = read_votes(table, **options)
+    counts = labels.values.matrix @ labels.values.says
+    return labels.classes.tolist(), counts.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Each of these")
+@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize(
+    "names",
+    [
+        *[[0, 1, 2], [-1, 1], [-1, 0, 1], [-2, 0, 2], [-2, -1, 0], [False, True]],
+        *[["EU", "NA", "None"], ["007", "1.10", "1e3"], ["false", "true"]],
+    ],
+    ids=str,
+)
+def test_a_table_means_the_same_after_a_csv_file(names, has_gaps):
+    y = np.random.default_rng(0).integers(-has_gaps, len(names), size=(12, 3))
+    table = vote_table(np.array([*names, None], dtype=object)[y])
+    expected = names, (y[..., None] == range(len(names))).sum(axis=1).tolist()
+    text = table.to_csv(index=False)
+    for each in (
+        table,
+        pd.read_csv(io.StringIO(text)),
+        pd.read_csv(io.StringIO(text), dtype=str),
+        pl.read_csv(text.encode()),
+    ):
+        assert said(each) == expected
+
+
+def graded(names, answered=1.0):
+    """Three workers who are mostly right, with -1 where one does not answer."""
+    rng = np.random.default_rng(0)
+    truth, slips = rng.choice(names, (300, 1)), rng.choice(names, (300, 3))
+    votes = np.where(rng.random((300, 3)) < 0.7, truth, slips)
+    return np.where(rng.random((300, 3)) < answered, votes, -1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_minus_one_where_it_is_plain():
+    assert said(graded(range(-2, 3)))[0] == [-2, -1, 0, 1, 2]
+    assert said(np.array([[-1, 1], [np.nan, -1]]))[0] == [-1, 1]
+    assert said(graded([0, 1], 0.6))[0] == [0, 1]
+    assert said(graded([0, 1, 2], 0.6))[0] == [0, 1, 2]
+    assert said(vote_table(graded([0, 1]), index=range(600)))[0] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("table", "reading"),
+    [
+        (graded([-1, 1]), "a class"),
+        (graded([-1, 0, 1]), "no vote"),
+        ([[-1, 1], [0, np.nan], [2, 2]], "no vote"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_minus_one_where_it_could_be_either(table, reading):
+    with pytest.warns(UserWarning, match=f"-1 is read as {reading}.*classes="):
+        assert (-1 in said(table)[0]) == (reading == "a class")
+    assert np.sum(said(table, classes=[-1, 0, 1, 2])[1]) == np.isfinite(table).sum()
+    assert np.sum(said(table, classes=[0, 1, 2])[1]) == (np.array(table) >= 0).sum()
+
+
+def test_truth_values_saved_in_several_ways():
+    table = pd.DataFrame({"u": [True, False], "v": ["1", "0"], "w": [1, 1]})
+    for each in table, table.iloc[:, ::-1], vote_table(table):
+        assert said(each, classes=[False, True])[1] == said(each)[1] == [[0, 3], [2, 1]]
+
+
+def test_verdicts_in_a_long_table():
+    long = LONG.assign(genre=["pop", "jazz", "folk", "pop"])
+    long["answer"] = ["accept", "reject", "accept", "ignore"]
+    with pytest.warns(UserWarning, match="'answer' rejects or skips"):
+        vote_table(long, **ROLES)
+    records = long.rename(columns={"genre": "label"})[["label", "answer"]]
+    table = vote_table(long.assign(genre=records.to_dict("records")), **ROLES)
+    counts = said(table, classes=["folk", "jazz", "pop"])[1]
+    assert counts == [[1, 0, 1], [1, 0, 1], [0, 0, 0]]
+
+
+def test_an_index_that_arrow_has_stored_is_no_labeller():
+    wide = LONG.pivot(index="clip", columns="who", values="genre")
+    for saved in pa.Table.from_pandas(wide), pa.RecordBatch.from_pandas(wide):
+        for table in vote_table(saved), vote_table(saved, item="clip"):
+            assert table.to_dict() == vote_table(wide).to_dict()

@@ -113,7 +113,7 @@ def test_an_expert_a_noisy_column_and_coarse_labels_train_one_model():
         ],
         "coarse": np.where(y < 2, "pet", "not pet"),
     }
-    votes = vote_table(wide, groups={"pet": ["cat", "dog"]}, negation="not ")
+    votes = vote_table(wide, parents={"pet": ["cat", "dog"]}, negation="not ")
     model = WeakLogisticRegression(mixing=Annotators("expert")).fit(X, votes)
     assert model.mixing_.accuracy_[1] == pytest.approx(0.7, abs=0.04)
     assert np.mean(model.disambiguate(X, votes).argmax(axis=1) == y) > 0.93

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
@@ -143,3 +144,12 @@ def test_rows_that_are_never_tested_get_nan(labels, method):
     for train, test in cv.split(X):
         expected = getattr(model.fit(X[train], labels[train]), method)(X[test])
         assert_array_equal(found[test], expected)
+
+
+def test_arrow_tables():
+    X, Z, _ = blobs()
+    features, labels = (pd.DataFrame(each).add_prefix("c") for each in (X, Z))
+    expected = cross_val_predict(WeakLogisticRegression(), features, labels)
+    for kind in pa.Table, pa.RecordBatch:
+        tables = kind.from_pandas(features), kind.from_pandas(labels)
+        assert (cross_val_predict(WeakLogisticRegression(), *tables) == expected).all()

@@ -1,6 +1,7 @@
 """Tables with dates, free text, ids and Arrow's types."""
 
 import io
+from datetime import date, datetime, time, timedelta, timezone
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -18,6 +20,8 @@ from weaksk import WeakAutoClassifier, WeakBoostingClassifier, WeakLogisticRegre
 from weaksk._utils import dense
 from weaksk.mixing import Independent
 from weaksk.preprocessing import TableEncoder
+
+PLUS_TWO = timezone(timedelta(hours=2))
 
 
 def tickets(n_rows):
@@ -67,6 +71,10 @@ def test_every_container_gives_the_same_numbers(scale):
         pd.read_csv(io.StringIO(table.to_csv(index=False))),
         pl.from_pandas(table),
         arrow,
+        arrow.to_batches()[0],
+        pa.Table.from_pandas(table.set_axis(np.arange(120.0))),
+        pa.Table.from_pandas(table.rename_axis("line"), preserve_index=True),
+        pl.from_arrow(pa.Table.from_pandas(table, preserve_index=True)),
         arrow.to_pandas(types_mapper=pd.ArrowDtype),
     ):
         assert_allclose(dense(TableEncoder(scale).fit_transform(other)), expected)
@@ -222,3 +230,55 @@ def test_each_feature_has_a_name(scale):
         assert_array_equal(found["opened_month=3"], table["opened"].dt.month == 3)
     plain = TableEncoder(scale).fit(np.eye(20)[:, :2])
     assert plain.get_feature_names_out(["a", "b"]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(("output", "kind"), [("pandas", pd), ("polars", pl)])
+@pytest.mark.parametrize("columns", [["amount", "site"], ["amount", "note"]])
+def test_set_output(columns, output, kind):
+    table = tickets(120)[0][columns]
+    encoder = TableEncoder().fit(table)
+    expected = dense(encoder.transform(table))
+    with config_context(transform_output=output):
+        asked_globally = encoder.transform(table)
+    for found in asked_globally, encoder.set_output(transform=output).transform(table):
+        assert isinstance(found, kind.DataFrame)
+        assert list(found.columns) == list(encoder.get_feature_names_out())
+        assert_array_equal(found.to_numpy(), expected)
+
+
+def test_the_automatic_classifier_ignores_a_request_for_frames():
+    table, Z, _ = tickets(60)
+    with config_context(transform_output="pandas"):
+        model = WeakAutoClassifier(random_state=0).fit(table, Z)
+        found = model.predict_proba(table), model.estimators_[0].predict_proba(table)
+    assert_array_equal(found[0], model.predict_proba(table))
+    assert_array_equal(found[1], model.estimators_[0].predict_proba(table))
+
+
+def test_free_text_stays_text_when_a_cell_is_a_number():
+    table = tickets(120)[0][["note"]].astype(object)
+    table.loc[:1, "note"] = [404, 404]
+    assert "note:404" in TableEncoder().fit(table).get_feature_names_out()
+
+
+def test_a_model_that_was_fitted_with_a_stored_index_still_gets_it():
+    saved = pa.Table.from_pandas(
+        pd.DataFrame({"a": [1.0, 2.0]}, index=[7, 3]).take([0, 1, 0])
+    )
+    encoder = TableEncoder(None).fit(saved.to_pandas(ignore_metadata=True))
+    assert_array_equal(encoder.transform(saved), [[1, 7], [2, 3], [1, 7]])
+
+
+def test_dates_beyond_the_range_of_nanoseconds():
+    days = [date(9999, 12, 31), None, date(1, 1, 1)]
+    expected = [2932896, np.nan, -719162]
+    times = [day and datetime.combine(day, time(2), PLUS_TWO) for day in days[:2]]
+    for table in (
+        pd.DataFrame({"c": days}),
+        pd.DataFrame({"c": np.array(days, "M8[s]")}),
+        pd.DataFrame({"c": ["9999-12-31T02:00+02:00", "", "0001/01/01"]}),
+        pa.table({"c": days}).to_pandas(types_mapper=pd.ArrowDtype),
+        *[pa.table({"c": days}), pl.DataFrame({"c": days}), pa.table({"c": times})],
+    ):
+        found = TableEncoder(None).fit_transform(table)[:, 0]
+        assert_array_equal(found, expected[: len(table)])

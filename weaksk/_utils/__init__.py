@@ -1,7 +1,7 @@
 """Small helpers that every layer may use."""
 
 import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from weaksk._utils._frames import as_pandas as as_pandas
 from weaksk._utils._saved import Saved as Saved
 
 Array: TypeAlias = NDArray[Any]
@@ -26,10 +27,12 @@ def import_extra(module: str, extra: str) -> Any:
         ) from error
 
 
-def name_some(items: Iterable[Any], limit: int = 5) -> str:
+def name_some(
+    items: Iterable[Any], limit: int = 5, show: Callable[[Any], str] = repr
+) -> str:
     """List the first few items for a message: ``'a', 'b' and 3 more``."""
     items = [item.item() if isinstance(item, np.generic) else item for item in items]
-    shown = ", ".join(map(repr, items[:limit]))
+    shown = ", ".join(map(show, items[:limit]))
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
 
 
@@ -45,17 +48,13 @@ def count_rows(X: Any) -> int:
 
 def column_names(table: Any) -> list[Any]:
     """Return the names of a pandas, polars or Arrow table's columns."""
-    # Arrow's ``columns`` are the data; a pandas column may be called "column_names".
-    is_arrow = hasattr(type(table), "column_names")
-    return list(table.column_names if is_arrow else table.columns)
+    return list(as_pandas(table).columns)
 
 
 def to_list(column: Any) -> list[Any]:
     """Return a NumPy, pandas, polars or Arrow column's entries as Python objects."""
-    convert = (
-        getattr(column, name, None) for name in ("tolist", "to_list", "to_pylist")
-    )
-    return next(filter(None, convert), lambda: list(column))()
+    column = as_pandas(column)
+    return column.tolist() if hasattr(column, "tolist") else list(column)
 
 
 def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:

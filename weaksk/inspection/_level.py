@@ -9,12 +9,7 @@ from scipy import sparse
 
 from weaksk._utils import row_blocks
 from weaksk.labels._names import check_names
-from weaksk.labels._parents import (
-    check_roles,
-    choose_parents,
-    expand_parents,
-    parents_in_paths,
-)
+from weaksk.labels._parents import check_roles, expand_parents, parents_in_paths
 from weaksk.labels._read import sort_classes
 from weaksk.metrics._inputs import check_confidence, check_proba
 
@@ -26,7 +21,6 @@ def predict_level(
     confidence: float = 0.9,
     path: str | None = None,
     parents: Mapping[Any, Any] | None = None,
-    groups: Mapping[Any, Any] | None = None,
 ) -> pd.DataFrame:
     """Name, for each row, the deepest class or parent that is probable enough.
 
@@ -41,7 +35,7 @@ def predict_level(
         The class of each column: the model's ``classes_``.
     confidence : float, default=0.9
         The least probability of an answer.
-    path, parents, groups : default=None
+    path, parents : default=None
         The taxonomy, as for :func:`~weaksk.candidate_matrix`.
 
     Returns
@@ -65,9 +59,7 @@ def predict_level(
     sort_classes(classes)  # Refuses what is no list of names.
     names = check_names(list(classes), "classes")
     proba = check_proba(y_proba, names, "Pass the model's classes_ as classes.")
-    below = expand_parents(
-        choose_parents(parents, groups), parents_in_paths(names, path)
-    )
+    below = expand_parents(parents, parents_in_paths(names, path))
     check_roles(below, set(names), set())
     column = {name: at for at, name in enumerate(names)}
     holds = sparse.lil_array((len(names) + len(below), len(names)))

@@ -20,7 +20,7 @@ def check_alignment(
     X: Any, y: Any, n_rows: int, sample_weight: Any = None, groups: Any = None
 ) -> None:
     """Refuse labels or weights whose rows plainly are not those of ``X``."""
-    shape = unwrap(y)[0].shape if not hasattr(y, "shape") else y.shape
+    shape = y.shape if hasattr(y, "shape") else unwrap(y)[0].shape
     if shape and not isinstance(shape[0], Integral):
         raise ValueError("y is lazy, and its length is unknown. Pass y.compute().")
     if shape and shape[0] != n_rows:
@@ -31,12 +31,11 @@ def check_alignment(
             + ("y looks transposed: pass y.T." if transposed else "Give one per row.")
         )
     named = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
-    frames = [
-        (n, v.index)
-        for n, v in named.items()
-        if hasattr(v, "iloc") and isinstance(v.index, pd.Index)
-    ]
-    if _is_unplaced(y) and not y.index.equals(getattr(X, "index", None)):
+    indexed = (pd.DataFrame, pd.Series)
+    frames = [(name, v.index) for name, v in named.items() if isinstance(v, indexed)]
+    mark = y.attrs.get(_UNPLACED) if isinstance(y, pd.DataFrame) else None
+    is_unplaced = mark is not None and mark == _fingerprint(y.index)
+    if is_unplaced and not y.index.equals(getattr(X, "index", None)):
         warnings.warn(
             "The rows of y are in the order in which the long table first named its "
             "items, and nothing shows that those of X are too. Give vote_table the "
@@ -55,12 +54,6 @@ def check_alignment(
 def mark_unplaced(table: pd.DataFrame) -> None:
     """Note that the order of these rows is an accident, for as long as it lasts."""
     table.attrs[_UNPLACED] = _fingerprint(table.index)
-
-
-def _is_unplaced(y: Any) -> bool:
-    """Whether a table is still in the order that ``mark_unplaced`` saw."""
-    mark = y.attrs.get(_UNPLACED) if isinstance(y, pd.DataFrame) else None
-    return mark is not None and mark == _fingerprint(y.index)
 
 
 def _fingerprint(index: pd.Index) -> int:

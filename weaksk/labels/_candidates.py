@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from weaksk._utils import Array, to_list
+from weaksk._utils import as_pandas, to_list
 from weaksk._utils._limits import check_cells
 from weaksk.labels._sets import read_sets
 
@@ -18,7 +18,6 @@ def candidate_matrix(
     classes: Any = None,
     sep: str | list[str] | None = None,
     unlabeled: Any = None,
-    groups: Mapping[Any, Any] | None = None,
     negation: str | None = None,
     parents: Mapping[Any, Any] | None = None,
     order: Any = None,
@@ -36,8 +35,8 @@ def candidate_matrix(
     labels : array-like of shape (n_samples,)
         A list, an array, or a pandas, polars or Arrow column. Each entry is a
         name, a set or list of names, such a list saved as text, delimited text, a
-        labelling tool's JSON such as ``{"choices": ["ash"]}``, or missing
-        (None, NaN, blank or empty).
+        labelling tool's record such as ``{"label": "ash", "answer": "reject"}``, or
+        missing (None, NaN, blank or empty).
     classes : array-like of shape (n_classes,), default=None
         The columns to return. Any other name is an error, and a name listed here
         is never split. By default ``order``, or else the sorted names found in
@@ -47,8 +46,6 @@ def candidate_matrix(
     unlabeled : scalar or list, default=None
         Further marks of a missing label, such as ``-1`` or ``"unknown"``. Beside
         other names in one entry they are skipped, like padding.
-    groups : dict, default=None
-        Another name for ``parents``.
     negation : str, default=None
         The prefix of an exclusion, such as ``"not "``, in either case. Excluded
         classes are taken from the entry's other names, or from all classes if it
@@ -92,84 +89,36 @@ def candidate_matrix(
     2    0    1    1
     3    1    1    1
     """
-    values, index = _as_column(labels)
-    cell_of_row, cells = _distinct_cells(values)
-
-    def rows_of(which: Any) -> pd.Index:
-        return index[np.isin(cell_of_row, which)]
-
-    table, names = read_sets(
-        cells,
-        np.bincount(cell_of_row, minlength=len(cells)),
-        rows_of,
-        classes,
-        unlabeled,
-        sep=sep,
-        negation=negation,
-        parents=parents,
-        groups=groups,
-        order=order,
-        path=path,
+    column = _as_column(as_pandas(labels))
+    notation = {"sep": sep, "negation": negation, "order": order, "path": path}
+    cell_of_row, table, names = read_sets(
+        column.to_numpy(), column.index, classes, unlabeled, parents=parents, **notation
     )
     if len(names) == 0:
         raise ValueError(
             "labels names no class: every label is missing. Pass classes=."
         )
-    check_cells(len(index), len(names), "classes")
+    check_cells(len(column), len(names), "classes")
     table[~table.any(axis=1)] = True
     return pd.DataFrame(
-        table[cell_of_row].astype(np.int64), index=index, columns=names, copy=False
+        table[cell_of_row].astype(np.int64), column.index, names, copy=False
     )
 
 
-def _as_column(labels: Any) -> tuple[list[Any], pd.Index]:
-    """Return the entries as Python objects, and the index to give the result."""
-    if getattr(labels, "num_columns", 0) == 1:  # An Arrow table is not iterable.
-        labels = labels.column(0)
+def _as_column(labels: Any) -> pd.Series:
+    """Return the entries as Python objects, on the index to give the result."""
     if not is_list_like(labels, allow_sets=False) or isinstance(labels, Mapping):
         raise ValueError(
             "labels must be a column with one entry per row, such as a list or a "
             f"Series, got {type(labels).__name__}."
         )
     shape = getattr(labels, "shape", ())
-    if len(shape) > 1:
-        if shape[1:] != (1,):
-            raise ValueError(
-                f"labels must be one column, got shape {shape}. A 0/1 candidate "
-                "matrix can go to fit as it is. If each column holds one candidate's "
-                "name, pass the rows as lists: np.asarray(table).tolist()."
-            )
-        if isinstance(labels, pd.DataFrame):
-            labels = labels.iloc[:, 0]
-        else:
-            labels = (
-                labels[:, 0]
-                if isinstance(labels, np.ndarray)
-                else labels[labels.columns[0]]
-            )
-    values = to_list(labels)
-    index = (
-        labels.index if isinstance(labels, pd.Series) else pd.RangeIndex(len(values))
-    )
-    return values, index
-
-
-def _distinct_cells(values: list[Any]) -> tuple[Array, list[Any]]:
-    """Number the distinct entries, so that each is read once."""
-    numbers: dict[Any, int] = {}
-    cells: list[Any] = []
-    cell_of_row = []
-    for value in values:
-        key = value
-        if isinstance(value, list | set | np.ndarray):
-            key = tuple(value)
-        elif isinstance(value, float) and value != value:
-            key = None
-        try:
-            number = numbers.setdefault(key, len(cells))
-        except TypeError:  # unhashable: the reader will say what is wrong with it
-            number = len(cells)
-        if number == len(cells):
-            cells.append(value)
-        cell_of_row.append(number)
-    return np.array(cell_of_row, dtype=np.intp), cells
+    if shape[1:] not in [(), (1,)]:
+        raise ValueError(
+            f"labels must be one column, got shape {shape}. A 0/1 candidate "
+            "matrix can go to fit as it is. If each column holds one candidate's "
+            "name, pass the rows as lists: np.asarray(table).tolist()."
+        )
+    labels = pd.DataFrame(labels).iloc[:, 0] if shape[1:] else labels
+    index = labels.index if isinstance(labels, pd.Series) else None
+    return pd.Series(to_list(labels), index, dtype=object)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from pandas.api.types import is_list_like
 
-from weaksk.labels._names import clean_name
-from weaksk.labels._parents import split_path
-from weaksk.labels._saved_lists import chosen_names, read_saved_list
-from weaksk.labels._scale import Scale
-from weaksk.labels._spans import BETWEEN
+from weaksk.labels._names import check_names, clean_markers, clean_name
+from weaksk.labels._parents import expand_parents, parents_in_paths, split_path
+from weaksk.labels._records import chosen_names
+from weaksk.labels._saved_lists import read_saved_list
+from weaksk.labels._scale import BETWEEN, Scale
 
 
 class Term(NamedTuple):
@@ -17,26 +17,44 @@ class Term(NamedTuple):
 
     name: str
     excluded: bool
-    maybe_several: bool  # it comes from free text, not from a list
+    is_typed: bool  # it comes from free text, not from a list
 
 
 class CellReader:
-    """Split cells into terms. Text in ``known`` is always taken as one name."""
+    """Split cells into terms, by the options of ``candidate_matrix``."""
 
     def __init__(
         self,
-        sep: Any,
-        negation: Any,
-        known: set[str],
-        markers: set[str],
-        scale: Scale | None,
-        path: Any,
+        classes: Any,
+        missing: Any,
+        sep: Any = None,
+        negation: Any = None,
+        parents: Any = None,
+        order: Any = None,
+        path: Any = None,
     ):
+        self.scale = scale = None if order is None else Scale(order)
+        classes = scale.classes if scale and classes is None else classes
+        if classes is not None and not is_list_like(classes):
+            raise ValueError(f"classes must be a list of names, got {classes!r}.")
+        ordered = sorted if isinstance(classes, set | frozenset) else list
+        self.classes = None if classes is None else ordered(classes)
+        self.listed = set(check_names(self.classes or [], "classes"))
+        if scale and (path is not None or not self.listed.issuperset(scale.names)):
+            raise ValueError(
+                "order cannot go with path; classes must hold all of order."
+            )
+        self.markers = clean_markers(missing)
+        # Equal values are one cell, so False may stand for every 0.
+        self.markers |= {str(name == "1") for name in self.markers & {"0", "1"}}
+        below = expand_parents(parents)
+        self.stated = self.listed.union(below, *below.values())
+        self.known = self.stated | self.markers  # Each of these is always one name.
+        self.parents, self.path = parents, path
+        self.paths = parents_in_paths(self.stated, path)
+        self.spelling = {tuple(split_path(n, path)): n for n in self.stated if path}
         self.separators = _check_separators(sep)
         self.negation = _negation_pattern(negation, self.separators)
-        self.known = known | markers
-        self.markers, self.scale, self.path = markers, scale, path
-        self.spelling = {tuple(split_path(name, path)): name for name in known if path}
         for each in self.separators:
             if (path and each in path) or (scale and BETWEEN.fullmatch(each)):
                 raise ValueError(
@@ -47,18 +65,18 @@ class CellReader:
     def read(self, cell: Any) -> list[Term]:
         """Return the terms of a cell; none for a missing label."""
         if is_list_like(cell):
-            return self._terms(chosen_names(cell), maybe_several=False)
+            return self._terms(*chosen_names(cell))
         if self.scale and (grades := self.scale.read_interval(cell)):
-            return self._terms(grades, maybe_several=False)
+            return self._terms(grades)
         text = clean_name(cell)
         if text is None or text in self.known or not isinstance(cell, str | bytes):
-            return self._terms([cell], maybe_several=False)
-        if (items := read_saved_list(text)) is not None:
-            quoted = "'" in text or '"' in text
-            parts = items if quoted else [p for i in items for p in self._split(i)]
-            return self._terms(parts, maybe_several=False)
+            return self._terms([cell])
+        if (saved := read_saved_list(text)) is not None:
+            if "'" in text or '"' in text:
+                return self._terms(*chosen_names(saved))
+            return self._terms([part for item in saved for part in self._split(item)])
         raw = cell.decode() if isinstance(cell, bytes) else cell
-        return self._terms(self._split(raw), maybe_several=True)
+        return self._terms(self._split(raw), is_typed=True)
 
     def _split(self, text: str) -> list[str]:
         if not self.separators:
@@ -66,19 +84,16 @@ class CellReader:
         # The padding lets ", " match a comma that ends the text.
         return re.split("|".join(map(re.escape, self.separators)), f" {text} ")
 
-    def _terms(self, parts: Any, maybe_several: bool) -> list[Term]:
+    def _terms(
+        self, parts: Any, is_rejected: bool = False, is_typed: bool = False
+    ) -> list[Term]:
         terms = []
         for part in parts:
             name = clean_name(part)
             if name is None or name in self.markers:
                 continue
-            prefix = None
-            if (
-                self.negation
-                and name not in self.known
-                and isinstance(part, str | bytes)
-            ):
-                prefix = self.negation.match(name)
+            is_text = isinstance(part, str | bytes) and name not in self.known
+            prefix = self.negation.match(name) if self.negation and is_text else None
             if prefix:
                 name = clean_name(name[prefix.end() :])
                 if name is None or name in self.markers:
@@ -90,7 +105,9 @@ class CellReader:
                 names = [self._whole_path(name, part)]
             elif self.scale and name not in self.known:
                 names = self.scale.read(name)
-            terms += [Term(each, prefix is not None, maybe_several) for each in names]
+            terms += [
+                Term(each, bool(prefix) != is_rejected, is_typed) for each in names
+            ]
         named = [term.name for term in terms if not term.excluded]
         if self.scale and len(named) > len(set(named)) >= len(self.scale.names):
             raise ValueError(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,6 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from weaksk._utils import Array, name_some
-from weaksk._utils._limits import check_classes
-from weaksk.labels._odd_names import fold, range_hint
 
 # A byte-order mark (as such, or decoded as Latin-1), NUL padding, zero-width marks
 # and terminal colours.
@@ -21,9 +19,8 @@ _INVISIBLE = re.compile(
 )
 # No leading zeros: "007" is a code, not the number 7. Eighteen digits fit in int64.
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0+)?")
-_WIDE_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)}
-
-RowFinder = Callable[[Array], Iterable[Any]]
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
+_TRUTH = {"0": False, "1": True, "false": False, "true": True}
 
 
 def clean_name(value: Any) -> str | None:
@@ -53,54 +50,49 @@ def clean_markers(markers: Any) -> set[str]:
     return {name for name in names if name is not None}
 
 
-def encode_names(
-    values: Any,
-    *,
-    missing: Any = None,
-    classes: Any = None,
-    find_rows: RowFinder = np.flatnonzero,
-    remedy: str = "unlabeled",
-) -> tuple[Array, Array]:
-    """Clean a column of single names and number them.
+def match_names(names: Iterable[Any], classes: Iterable[Any]) -> Array:
+    """Return the position of each name among the classes, or -1.
 
-    Parameters
-    ----------
-    values : array-like of shape (n_values,)
-        The names as they were read. Each distinct one is cleaned once.
-    missing : scalar or list, default=None
-        What marks a missing name, besides None, NaN and blank text.
-    classes : array-like, default=None
-        The names allowed, in the spelling, type and order to return.
-    find_rows : callable
-        Turns a mask over ``values`` into the rows that a message should name.
-    remedy : str
-        What the caller's own ``missing`` parameter is called, for messages.
-
-    Returns
-    -------
-    codes : ndarray of shape (n_values,)
-        Positions in ``names``, and -1 where the name is missing.
-    names : ndarray of shape (n_names,)
-        ``classes``, or else the names found, sorted: integers if all are whole
-        numbers, booleans if all are truth values, and otherwise text.
+    >>> match_names([" 3", 4.0, "TRUE", None], [1, 3, 4]).tolist()
+    [1, 2, 0, -1]
     """
-    raw_codes, distinct = pd.factorize(np.asarray(values, dtype=object))
-    check_classes(len(distinct) * (classes is None))
-    markers = clean_markers(missing)
-    keys = [None if key in markers else key for key in map(clean_name, distinct)]
-    keys.append(None)  # where factorize's -1 points
-    found = list(dict.fromkeys(key for key in keys if key is not None))
+    exact = {name: k for k, name in enumerate(classes)}
+    cleaned = {clean_name(name): k for name, k in exact.items()}
+    by_truth = {_TRUTH.get(str(key).lower()): k for key, k in cleaned.items()}
+    by_truth[None] = -1
 
-    def rows_with(names: Iterable[str]) -> str:
-        wanted = set(names)
-        return name_some(find_rows(np.array([k in wanted for k in keys])[raw_codes]))
+    def find(name: Any) -> int:
+        key = clean_name(name)
+        return cleaned.get(key, by_truth.get(_TRUTH.get(str(key).lower()), -1))
 
-    if classes is None:
-        names = _typed(found)
-    else:
-        names = _check_classes(classes, found, rows_with, remedy)
-    position = {clean_name(name): code for code, name in enumerate(names)}
-    return np.array([position.get(key, -1) for key in keys])[raw_codes], names
+    return np.array([exact[n] if n in exact else find(n) for n in names], np.intp)
+
+
+def as_classes(names: set[str]) -> Array:
+    """Sort names, in the type that they had before they were saved as text."""
+    if names and all(map(_WHOLE_NUMBER.fullmatch, names)):
+        return np.array(sorted(map(int, names)), dtype=np.int64)
+    if names and all(name.lower() in _TRUTH for name in names):
+        truths = {_TRUTH[name.lower()] for name in names}
+        if names <= {"False", "True"} or len(truths) < len(names):
+            return np.array(sorted(truths))
+    return np.array(sorted(names), dtype=object)
+
+
+def distinct_cells(cells: Any) -> tuple[Array, Array]:
+    """Number the distinct cells, which may be lists or records; a gap gets -1."""
+    try:
+        return pd.factorize(cells)
+    except TypeError:
+        codes = pd.factorize(pd.Series(map(_hashable, cells), dtype=object))[0]
+    numbers, first = np.unique(codes, return_index=True)
+    return codes, np.asarray(cells)[first[numbers >= 0]]
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, Mapping):
+        return Mapping, repr(cell)
+    return tuple(map(_hashable, cell)) if is_list_like(cell) else cell
 
 
 def check_names(names: list[Any], parameter: str) -> list[str]:
@@ -113,33 +105,3 @@ def check_names(names: list[Any], parameter: str) -> list[str]:
             f"{parameter} holds duplicate names: {name_some(repeated)}. List each once."
         )
     return list(counts)
-
-
-def _typed(keys: list[str]) -> Array:
-    """Sort names, in the type that they had before they were saved as text."""
-    if keys and all(_WHOLE_NUMBER.fullmatch(key) for key in keys):
-        return np.array(sorted(map(int, keys)), dtype=np.int64)
-    if keys and set(keys) <= {"False", "True"}:
-        return np.array([key == "True" for key in sorted(keys)])
-    return np.array(sorted(keys), dtype=object)
-
-
-def _check_classes(
-    classes: Any, found: list[str], rows_with: Callable[[list[str]], str], remedy: str
-) -> Array:
-    """Return ``classes`` as an array, if it is a list of names that covers the data."""
-    if not is_list_like(classes):
-        raise ValueError(f"classes must be a list of names, got {classes!r}.")
-    names = sorted(classes) if isinstance(classes, set | frozenset) else list(classes)
-    listed = set(check_names(names, "classes"))
-    if unknown := [key for key in found if key not in listed]:
-        near = {fold(key) for key in unknown}
-        alike = sorted(key for key in listed if fold(key) in near)
-        hint = f" They differ only in case from {name_some(alike)}." if alike else ""
-        raise ValueError(
-            f"Rows {rows_with(unknown)} hold names that are not in classes: "
-            f"{name_some(unknown)}.{hint} Correct them, add them to classes, or pass "
-            f"them as {remedy}= if they mark a missing label."
-            + range_hint(unknown, listed)
-        )
-    return pd.Index(names).to_numpy()

@@ -10,13 +10,6 @@ from weaksk._utils import name_some
 from weaksk.labels._names import clean_name
 
 
-def choose_parents(parents: Any, groups: Any) -> Any:
-    """Return ``parents``, which may also be passed as ``groups``."""
-    if parents is not None and groups is not None:
-        raise ValueError("groups is another name for parents. Pass only parents=.")
-    return groups if parents is None else parents
-
-
 def split_path(name: str, path: str) -> list[str]:
     """Return the parts of a path in a taxonomy, from the top."""
     # The padding lets " > " match at either end.
@@ -60,7 +53,7 @@ def expand_parents(*trees: Any) -> dict[str, set[str]]:
     for tree in trees:
         if not isinstance(tree, Mapping | None):
             raise ValueError(
-                "parents or groups must map each parent category to its members, as "
+                "parents must map each parent category to its members, as "
                 f"in {{'bird': ['wren', 'owl']}}, got {tree!r}."
             )
         _collect(tree or {}, children)

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import column_or_1d
 
-from weaksk._utils import Array, Matrix, column_names, dense, name_some, to_list
+from weaksk._utils import Array, Matrix, as_pandas, dense, name_some
 from weaksk._utils._limits import check_classes, warn_if_ids
-from weaksk.labels._names import clean_name
-from weaksk.labels._odd_names import range_hint, warn_of_odd_names
+from weaksk.labels._names import match_names
+from weaksk.labels._odd_names import warn_of_odd_names
 
 # Up to this many classes a dense boolean row is no larger than a sparse one.
 _MAX_DENSE_CLASSES = 32
@@ -81,8 +81,12 @@ def read_candidates(y: Any, classes: Any = None, *, strict: bool = True) -> Labe
     y, names = unwrap(y)
     if y.ndim == 2 and y.shape[1] != 1:
         return _name_columns(_as_indicator(y), names, classes, strict)
-    if names is not None and classes is not None:
-        _refuse_lone_indicator(y, names, classes)
+    is_named = names is not None and classes is not None and names[0] in list(classes)
+    if is_named and y.dtype.kind in "biuf" and (y == 1).all():
+        raise ValueError(
+            "y is one column of ones, named as a class. Pass ordinary labels as 1-D. "
+            + _EVERY_CLASS
+        )
     y = column_or_1d(dense(y), warn=True)
     if y.dtype == object and len(y) and all(isinstance(s, set | frozenset) for s in y):
         rows = np.repeat(np.arange(len(y)), [len(members) for members in y])
@@ -128,43 +132,22 @@ def sort_classes(names: Any) -> tuple[Array, Array]:
     return names[order], order
 
 
-def resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, Array]:
-    """Return sorted classes and their order, given the names found in ``y``."""
-    if classes is None:
-        return sort_classes(found)
-    known, order = sort_classes(classes)
-    unknown = found[pd.Index(known).get_indexer(pd.Index(found)) < 0]
-    if not len(unknown):
-        return known, order
+def _resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, ...]:
+    """Return the sorted classes, their order, and each found name's place in them."""
+    known, order = sort_classes(found if classes is None else classes)
+    places = pd.Index(known).get_indexer(pd.Index(found))
+    if (places < 0).any() and found.dtype != known.dtype:
+        places = match_names(found, known)  # 1 may have been saved as "1" or True.
+    if not len(unknown := found[places < 0]):
+        return known, order, places
     if strict:
         raise ValueError(
             f"y names {name_some(unknown)}, outside the classes {name_some(known)}. "
             "Correct the labels, or list every class in classes=."
-            + range_hint(map(str, unknown), map(str, known))
-            + _RENUMBERED * (found.dtype.kind == "i" and not found.min())
+            + _RENUMBERED
+            * (found.dtype.kind == "i" and not found.min())
         )
-    return sort_classes([*classes, *unknown])
-
-
-def _typed_as(names: Array, classes: Any) -> Array:
-    """Return names in the type of ``classes``, as 3 may have been saved as "3"."""
-    if classes is None or not len(names):
-        return names
-    known = sort_classes(classes)[0]
-    if isinstance(known[0], str) == isinstance(names[0], str):
-        return names
-    codes = pd.Index(map(clean_name, known)).get_indexer(list(map(clean_name, names)))
-    return names if (codes < 0).any() else known[codes]
-
-
-def _refuse_lone_indicator(y: Array, names: Array, classes: Any) -> None:
-    """Refuse one column that may be a class's indicator as well as the label 1."""
-    named_as_class = names[0] in sort_classes(classes)[0].tolist()
-    if named_as_class and y.dtype.kind in "biuf" and (y == 1).all():
-        raise ValueError(
-            f"y is one column of ones, named as the class {name_some(names)}. Pass "
-            f"ordinary labels as 1-D. {_EVERY_CLASS}"
-        )
+    return _resolve_classes(found, [*classes, *unknown], strict)
 
 
 def unwrap(y: Any) -> tuple[Matrix, Array | None]:
@@ -173,16 +156,8 @@ def unwrap(y: Any) -> tuple[Matrix, Array | None]:
         raise ValueError("This requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         return (sparse.csr_array(y) if y.ndim == 2 else y.toarray()), None
-    names = None
-    if hasattr(y, "columns"):
-        names = pd.Series(column_names(y)).to_numpy()
-    if hasattr(y, "to_pylist"):
-        # NumPy would read an Arrow dictionary's nulls as names.
-        y = (
-            to_list(y)
-            if names is None
-            else np.column_stack([pd.Series(to_list(c)) for c in y.columns])
-        )
+    y = as_pandas(y)
+    names = pd.Series(list(y.columns)).to_numpy() if hasattr(y, "columns") else None
     if isinstance(y, list | tuple) and not any(map(np.ndim, y[:1])):
         # NumPy would turn a list that mixes text and numbers into text.
         return pd.Series(y).to_numpy(), None
@@ -199,12 +174,9 @@ def unwrap(y: Any) -> tuple[Matrix, Array | None]:
 
 def _are_placeholders(names: Array, classes: Any) -> bool:
     """Whether these are pandas' or polars' default names, and not those of classes."""
-    numbers = list(range(len(names)))
-    if names.tolist() not in (numbers, [f"column_{i}" for i in numbers]):
-        return False
-    return classes is None or not set(names.tolist()) <= set(
-        sort_classes(classes)[0].tolist()
-    )
+    given, numbers = names.tolist(), list(range(len(names)))
+    is_default = given in (numbers, [f"column_{i}" for i in numbers])
+    return is_default and (classes is None or not set(given) <= set(classes))
 
 
 def _as_numbers(y: Matrix) -> Matrix:
@@ -259,9 +231,10 @@ def _name_columns(
         source = order
     else:
         sort_classes(names)
-        names = _typed_as(names, classes)
-        known, order = resolve_classes(names, classes, strict)
-        source = pd.Index(names).get_indexer(pd.Index(known))
+        known, order, places = _resolve_classes(names, classes, strict)
+        if len(set(places)) < width:
+            raise ValueError(f"y has two columns for one class: {name_some(names)}.")
+        source = pd.Index(places).get_indexer(np.arange(len(known)))
     if (source < 0).any():
         # A class without a column is no candidate, unless the label is missing.
         values = dense(values)
@@ -292,10 +265,9 @@ def _from_members(
             f"y is missing (NaN or None) in row {name_some(rows[codes < 0])}. "
             "weaksk.candidate_matrix(y) reads those as rows without a label."
         )
-    found_sorted, _ = sort_classes(found)
-    if found_sorted.dtype.kind == "f" and not all(
-        map(float.is_integer, found.tolist())
-    ):
+    found, ranks = sort_classes(found)
+    codes = np.argsort(ranks)[codes]
+    if found.dtype.kind == "f" and not all(map(float.is_integer, found.tolist())):
         raise ValueError(
             "Unknown label type: continuous. Classes are named by text or whole "
             "numbers; for probabilities give a column per class and "
@@ -305,9 +277,8 @@ def _from_members(
         warn_if_ids(len(found), n_rows)
         uses = dict(zip(found.tolist(), np.bincount(codes), strict=True))
         warn_of_odd_names(uses, _NOT_A_CLASS)
-    found = _typed_as(found, classes)
-    known, order = resolve_classes(np.sort(found), classes, strict)
-    columns = pd.Index(known).get_indexer(pd.Index(found))[codes]
+    known, order, places = _resolve_classes(found, classes, strict)
+    columns = places[codes]
     shape = (n_rows, len(known))
     if len(known) > _MAX_DENSE_CLASSES:
         ones = np.ones(len(rows), dtype=bool)

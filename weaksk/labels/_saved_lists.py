@@ -1,12 +1,9 @@
-"""Read back a list that was saved as text, without evaluating it."""
+"""Read back a list or a record that was saved as text, without evaluating it."""
 
 import ast
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
-
-from pandas.api.types import is_list_like
 
 _BRACKETS = re.compile(
     r"\[(?P<list>.*)\]|\{(?P<set>.*)\}|\((?P<tuple>\s*(?:['\"]|np\.|[-\d.]+\s*,).*|)\)"
@@ -21,25 +18,24 @@ _ITEM = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*|nan")
-_JSON = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:|\[\s*".*"\s*\]$')
-# Where labelling tools put the chosen classes, from the innermost key outwards.
-_KEYS = "choices", "labels", "label", "accept", "value", "result"
+# JSON, but not a list without commas, which is NumPy's.
+_JSON = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:|\[\s*"(?!.*" ").*"\s*\]$')
+_PRINTED_RECORD = re.compile(r"\[?\s*\{\s*'[^']*'\s*:")
 _NULLS = frozenset({"None", "null", "NULL", "nan", "NaN", "<NA>"})
 
 
-def read_saved_list(text: str) -> list[Any] | None:
+def read_saved_list(text: str) -> Any:
     """Return the items of a list as Python, NumPy, JSON or PostgreSQL print it.
 
-    Text that is not a list gives None.
+    A record comes back as a dict, and text that is neither gives None.
 
     >>> read_saved_list("['ash', 'elm']"), read_saved_list("[1 2]")
     (['ash', 'elm'], ['1', '2'])
     """
-    if _JSON.match(text) and '" "' not in text:  # NumPy puts no commas between.
-        try:
-            return chosen_names(json.loads(text))
-        except (json.JSONDecodeError, RecursionError):
-            raise _unreadable(text) from None
+    if _JSON.match(text):
+        return _parsed(text, json.loads)
+    if _PRINTED_RECORD.match(text):
+        return _parsed(text, ast.literal_eval)
     brackets = _BRACKETS.fullmatch(text)
     if brackets is None:
         if re.match(r"[\[{]['\"]", text):
@@ -57,29 +53,16 @@ def read_saved_list(text: str) -> list[Any] | None:
         if item["bare"]:
             items += _bare_items(item["bare"].strip())
         else:
-            items.append(_unquoted(item["quoted"]))
+            items.append(_parsed(item["quoted"], ast.literal_eval))
         position = item.end()
     return items
 
 
-def chosen_names(answer: Any) -> list[Any]:
-    """Return the names in a list, or in a labelling tool's record of an answer."""
-    if isinstance(answer, Mapping):
-        key = next((key for key in _KEYS if key in answer), None)
-        if key is None:
-            raise ValueError(
-                f"{answer!r} is a mapping without any of the keys {_KEYS}. Give the "
-                "candidates as a list or a set."
-            )
-        answer = answer[key]
-        return chosen_names(answer) if is_list_like(answer) else [answer]
-    records = [each for each in answer if isinstance(each, Mapping)]
-    if records and len(answer) > 1:
-        raise ValueError(
-            f"{answer!r} holds several answers. Keep one; if they are several "
-            "labellers', give each a line and use vote_table."
-        )
-    return chosen_names(records[0]) if records else list(answer)
+def _parsed(text: str, parse: Any) -> Any:
+    try:
+        return parse(text)
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        raise _unreadable(text) from None
 
 
 def _unreadable(text: str) -> ValueError:
@@ -95,10 +78,3 @@ def _bare_items(text: str) -> list[str]:
     if all(_NUMBER.fullmatch(word) for word in words):
         return [word.rstrip(".") for word in words if word not in _NULLS]
     return [] if text in _NULLS else [text]
-
-
-def _unquoted(literal: str) -> str:
-    try:
-        return ast.literal_eval(literal)
-    except SyntaxError:
-        raise _unreadable(literal) from None

@@ -1,7 +1,8 @@
-"""Ordered classes, and the ones that a range holds."""
+"""Ordered classes, the ways in which people write a range, and what it holds."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,56 @@ from pandas.api.types import is_list_like
 
 from weaksk._utils import name_some
 from weaksk.labels._names import check_names, clean_name
-from weaksk.labels._odd_names import DATE
-from weaksk.labels._spans import INTERVAL, Span, as_number, find_spans
+
+INTERVAL = re.compile(r"([\[(]) ?([^,'\"]+?) ?, ?([^,'\"]+?) ?([\])])")
+BETWEEN = re.compile(
+    r" ?(?:[-\u2010-\u2015\u2212~\u2026]|\.\.\.?) ?| (?:to|through) ", re.IGNORECASE
+)
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+|inf)")
+# The pattern, whether it gives the lower end, and whether that end is included.
+_BOUNDS = [
+    (r"(?:>=|=>|[\u2265\u2267\u2a7e]|at least ) ?(.+)", True, True),
+    (r"(?:<=|=<|[\u2264\u2266\u2a7d]|at most |up to ) ?(.+)", False, True),
+    (r"(?:>|(?:more|greater|higher) than |over |above ) ?(.+)", True, False),
+    (r"(?:<|(?:less|fewer|lower) than |under |below ) ?(.+)", False, False),
+    (r"(.+) (?:or|and) (?:more|greater|higher|over|above|up)", True, True),
+    (r"(.+) (?:or|and) (?:less|fewer|lower|under|below)", False, True),
+    (r"(.+?)(?-i:(?<![A-Z ])) ?\+", True, True),  # "B+" is a grade of its own.
+]
+
+
+class Span(NamedTuple):
+    """The two ends of a range; None where it has no end."""
+
+    low: str | None
+    high: str | None
+    holds_low: bool = True
+    holds_high: bool = True
+
+
+def find_spans(text: str) -> Iterator[Span]:
+    """Yield every reading of a text as a range; a name may itself hold hyphens.
+
+    >>> [span[:2] for span in find_spans("-2-1")], [s[:2] for s in find_spans("3+")]
+    ([('-2', '1')], [('3', None)])
+    """
+    if match := INTERVAL.fullmatch(text):
+        yield Span(match[2], match[3], match[1] == "[", match[4] == "]")
+    if match := re.fullmatch("between (.+) and (.+)", text, re.IGNORECASE):
+        yield Span(match[1], match[2])
+    for pattern, is_low, holds in _BOUNDS:
+        if match := re.fullmatch(pattern, text, re.IGNORECASE):
+            low, high = (match[1], None) if is_low else (None, match[1])
+            yield Span(low, high, holds, holds)
+    text = re.sub("(?i)^from ", "", text)
+    for match in BETWEEN.finditer(text, 1):
+        yield Span(text[: match.start()], text[match.end() :])
+
+
+def as_number(text: str) -> float:
+    """Return the number that a text spells, or NaN."""
+    text = re.sub(r"^[\u2212\u2013]", "-", text)
+    return float(text if _NUMBER.fullmatch(text) else "nan")
 
 
 class Scale:
@@ -55,22 +104,17 @@ class Scale:
         """Return the grades that a range holds."""
         if (value := self._locate(text)) in self.values:
             return [self.names[np.searchsorted(self.values, value)]]
-        readings = {
-            (low, high, span.holds_low, span.holds_high)
-            for span in find_spans(text)
-            for low, high in [self._ends(span)]
-            if not np.isnan([low, high]).any()
-        }
+        located = (
+            (self._locate(low, -np.inf), self._locate(high), *holds)
+            for low, high, *holds in find_spans(text)
+        )
+        readings = {each for each in located if not np.isnan(each[:2]).any()}
         grades = f"order={name_some(self.classes, limit=12)}"
         if not readings:
             raise ValueError(
-                f"{text!r} is neither a class nor a range within {grades}. "
-                + (
-                    "A spreadsheet turns '2-4' into a date: keep the column as text."
-                    if DATE.fullmatch(text)
-                    else "Correct it, mark it as missing, or add it to order; a class "
-                    "without a place in the order goes in classes=."
-                )
+                f"{text!r} is neither a class nor a range within {grades}. Correct it, "
+                "mark it as missing, or add it to order or classes. If a spreadsheet "
+                "has made a date of a range such as '2-4', keep the column as text."
             )
         if len(readings) > 1:
             raise ValueError(f"{text!r} can be cut in two ways. Join its ends by 'to'.")
@@ -83,7 +127,7 @@ class Scale:
         held = (values >= low if holds_low else values > low) & (
             values <= high if holds_high else values < high
         )
-        runs_off = held[[0, -1]]
+        runs_off: Any = held[[0, -1]]
         if not INTERVAL.fullmatch(text):
             runs_off |= [
                 holds_low and low < values[1],
@@ -96,14 +140,10 @@ class Scale:
             )
         return [self.names[at] for at in np.flatnonzero(held[1:-1])]
 
-    def _ends(self, span: Span) -> tuple[float, float]:
-        return (
-            -np.inf if span.low is None else self._locate(span.low),
-            np.inf if span.high is None else self._locate(span.high),
-        )
-
-    def _locate(self, end: str) -> float:
+    def _locate(self, end: str | None, unbounded: float = np.inf) -> float:
         """Return where an end lies on the scale, or NaN."""
+        if end is None:
+            return unbounded
         if self.is_numeric:
             return as_number(end)
         name = clean_name(end)

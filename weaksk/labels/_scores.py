@@ -7,29 +7,23 @@ import pandas as pd
 
 from weaksk._utils import Array, name_some
 from weaksk.labels._names import clean_name
-from weaksk.labels._votes import as_table
+from weaksk.labels._vote_cells import as_table
 
 
-def align_scores(confidence: Any, table: pd.DataFrame, kept: list[int]) -> pd.DataFrame:
-    """Return the scores on the rows of a wide table, and on its ``kept`` columns."""
-    scores, names = as_table(confidence, "confidence"), table.columns[kept]
-    if not hasattr(confidence, "keys") and scores.columns.equals(
-        pd.RangeIndex(len(kept))
-    ):
-        scores = scores.set_axis(names, axis=1)
-    given = pd.Index(map(clean_name, scores.columns))
+def align_scores(confidence: Any, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores on the rows and columns of a wide table of votes."""
+    scores, names = as_table(confidence, "confidence"), [*map(clean_name, table)]
+    is_unnamed = not hasattr(confidence, "keys") and [*scores] == [*range(len(names))]
+    given = pd.Index(names if is_unnamed else map(clean_name, scores))
     is_placed = not hasattr(confidence, "iloc") or scores.index.equals(table.index)
-    is_named = given.is_unique and given.isin(map(clean_name, table.columns)).all()
+    is_named = given.is_unique and given.isin(names).all()
     if len(scores) != len(table) or not is_placed or not is_named:
         raise ValueError(
             f"confidence must have the index of the table, and some of its columns, "
-            f"{name_some(names)}; got {len(scores)} rows and the columns "
-            f"{name_some(scores.columns)}. Reorder or rename it to match."
+            f"{name_some(table)}; got {len(scores)} rows and the columns "
+            f"{name_some(scores)}. Reorder or rename it to match."
         )
-    scores = scores.set_axis(given, axis=1).reindex(
-        columns=list(map(clean_name, names))
-    )
-    return scores.set_axis(names, axis=1).set_axis(table.index)
+    return scores.set_axis(given, axis=1).reindex(columns=names).set_axis(table.index)
 
 
 def read_scores(table: pd.DataFrame, rows: Array, columns: Array) -> Array:

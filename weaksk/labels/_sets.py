@@ -1,188 +1,149 @@
-"""From the distinct cells of a column to the classes that each one allows."""
+"""From the cells of a column to the classes that each one allows."""
 
+import re
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from weaksk._utils import Array, name_some
 from weaksk._utils._limits import check_classes, warn_if_ids
 from weaksk.labels._cells import CellReader, Term
-from weaksk.labels._names import clean_markers, clean_name, encode_names
-from weaksk.labels._odd_names import fold, marks_gap, warn_of_odd_names
-from weaksk.labels._parents import (
-    check_roles,
-    choose_parents,
-    expand_parents,
-    parents_in_paths,
-)
-from weaksk.labels._scale import Scale
-from weaksk.labels._spans import as_number
+from weaksk.labels._names import as_classes, clean_markers, distinct_cells, match_names
+from weaksk.labels._odd_names import warn_of_odd_names
+from weaksk.labels._parents import check_roles, expand_parents, parents_in_paths
 
-_RowsOf = Callable[[Any], pd.Index]  # distinct cells -> the rows that hold them
+_RowsOf = Callable[[Any], str]  # distinct cells -> the rows that hold them
+_BRACKETED = re.compile(r"\s*[\[{(][^'\"]+[\]})]\s*")
 
 
 def read_sets(
-    cells: Any,
-    counts: Array,
-    rows_of: _RowsOf,
+    values: Array,
+    rows: pd.Index,
     classes: Any,
-    missing: Any,
+    missing: Any = None,
     *,
-    sep: Any = None,
-    negation: Any = None,
-    parents: Any = None,
-    groups: Any = None,
-    order: Any = None,
-    path: Any = None,
-    missing_name: str = "unlabeled",
-    whole: Iterable[str] = (),
-) -> tuple[Array, Array]:
-    """Return each cell's candidates, none for a missing label, and the class names.
+    are_votes: bool = False,
+    strict: bool = True,
+    warn: bool = True,
+    **notation: Any,
+) -> tuple[Array, Array, Array]:
+    """Return each value's row in a table of candidates, that table, and its classes.
 
-    ``missing_name`` is what the caller calls ``missing``; text in ``whole`` is a name.
+    A missing label has no candidate. ``rows`` says where the values are, for messages.
+    A name outside ``classes`` is an error if ``strict``, else one more class.
     """
-    if is_list_like(classes) and not isinstance(classes, set | frozenset):
-        classes = list(classes)
-    scale = None if order is None else Scale(order)
-    if scale and classes is None:
-        classes = scale.classes
-    markers, listed = clean_markers(missing), clean_markers(classes)
-    if scale and (path is not None or not listed.issuperset(scale.names)):
+    codes, distinct = distinct_cells(values)
+    codes[codes < 0], cells = len(distinct), [*distinct, None]
+    counts = np.bincount(codes, minlength=len(cells))
+    reader = CellReader(classes, missing, **notation)
+    if are_votes and all(option is None for option in notation.values()):
+        # Unless sets are announced, brackets without quotes are a name's: "[0, 10]".
+        texts = (cell for cell in cells if isinstance(cell, str))
+        reader.known |= clean_markers(filter(_BRACKETED.fullmatch, texts))
+
+    def rows_of(which: Any) -> str:
+        return name_some(rows[np.isin(codes, which)].unique())
+
+    terms, uses = _read_cells(cells, counts, reader, rows_of)
+    is_listed, found = reader.classes is not None, uses.keys() | reader.stated
+    paths = reader.paths if is_listed else parents_in_paths(found, reader.path)
+    below = expand_parents(reader.parents, paths)
+    check_roles(below, reader.listed if is_listed else None, reader.markers)
+    leaves = pd.Index(sorted(found - below.keys()), dtype=object)
+    new = leaves[match_names(leaves, reader.listed) < 0]
+    option = "vote_table's missing=" if are_votes else "unlabeled="
+    if len(new) and is_listed and strict:
+        held = [k for k, each in enumerate(terms) if any(t.name in new for t in each)]
         raise ValueError(
-            "order cannot go with path, and classes, if given, must hold all of order."
+            f"Rows {rows_of(held)} hold names that are not in classes: {name_some(new)}"
+            f". The classes are {name_some(sorted(reader.listed))}. Correct the names, "
+            f"add them to classes, or pass order= for ranges or {option} for gaps."
         )
-    parents = choose_parents(parents, groups)
-    leaves = expand_parents(parents)
-    stated = set(leaves).union(*leaves.values())
-    paths = parents_in_paths(listed | stated, path)
-    reader = CellReader(sep, negation, {*listed, *stated, *whole}, markers, scale, path)
-    terms = _read_cells(cells, reader, rows_of)
-    if classes is None:
-        found = {term.name for each in terms for term in each}
-        paths = parents_in_paths(found | stated, path)
-    leaves = expand_parents(parents, paths)
-    members = stated - set(leaves)
-    check_roles(leaves, None if classes is None else listed, markers)
-
-    # Group members belong to no cell, but are classes even if no row names them.
-    named = [(cell, term.name) for cell, each in enumerate(terms) for term in each]
-    named += [(-1, leaf) for leaf in sorted(members)]
-    _, names = encode_names(
-        [name for _, name in named],
-        missing=[*markers, *leaves],
-        classes=classes,
-        find_rows=lambda mask: rows_of([named[i][0] for i in np.flatnonzero(mask)]),
-        remedy=missing_name,
-    )
-    if classes is None:
-        uses: Counter[str] = Counter()
-        for cell, name in named:
-            uses[name] += counts[cell] * (cell >= 0)
-        uses.update(dict.fromkeys(stated, 0))
-        warn_if_ids(len(uses.keys() - stated - set(leaves)), uses.total())
+    names = as_classes(set(new))
+    if reader.classes is not None:
+        names = pd.Index([*reader.classes, *names]).to_numpy()
+    elif warn and names.dtype != bool:
+        warn_if_ids(
+            len(uses.keys() & {*new}), rows.nunique() if are_votes else len(rows)
+        )
         warn_of_odd_names(
-            uses,
-            f"Correct it, or pass sep=, negation= or {missing_name}=. If it is a "
-            "class, list all the classes in classes=.",
-            more=_cut_short(terms, set(uses))
-            | _numbers_beside_names(terms)
-            | _near_misses(uses.keys() - leaves, markers, path),
-            stated=stated | set(leaves),
-            on_paths=paths,
+            {name: uses[name] for name in leaves},
+            f"Correct it, or pass sep=, negation= or {option}. If it is a class, list "
+            "all the classes in classes=.",
+            more=_odd_parts(terms, set(uses)),
+            stated=reader.stated | reader.markers,
         )
-    return _fill_table(terms, names, leaves, rows_of), names
+    if are_votes and not reader.scale and any(len(set(t)) < len(t) for t in terms):
+        warnings.warn(
+            "A cell repeats a class, but is read as one labeller's set of candidates. "
+            "If it holds several votes, give each a column, as "
+            "pandas.DataFrame(column.tolist()) does for lists.",
+            stacklevel=4,
+        )
+    column = dict(zip(leaves, match_names(leaves, names), strict=True))
+    columns = {n: [column[leaf] for leaf in below.get(n, [n])] for n in uses}
+    return codes, _fill_table(terms, columns, names, rows_of), names
 
 
-def _near_misses(names: set[str], markers: set[str], path: Any) -> dict[str, str]:
-    """Find a marker in another case, and a path's last part that is in doubt."""
-    marks, found = {fold(name): name for name in markers}, {}
-    for name in sorted(names):
-        if fold(name) in marks:
-            found[name] = f"differs from {marks[fold(name)]!r} only in case"
-        end = name.rpartition(path)[2] if path else name
-        if end != name and end in names and not end.isdigit():
-            found[end] = f"looks cut from {name!r}"
-        elif end != name and marks_gap(end):
-            found[name] = "ends in what usually marks a missing label"
-    return found
-
-
-def _numbers_beside_names(terms: list[list[Term]]) -> dict[str, str]:
-    """Find 0.9 in ("owl", 0.9): a number that only ever comes with a word."""
-    beside: set[str] = set()
-    apart: set[str] = set()
-    for each in terms:
-        numbers = [t.name for t in each if np.isfinite(as_number(t.name.rstrip(" %")))]
-        (beside if len(numbers) < len(each) else apart).update(numbers)
-    return dict.fromkeys(sorted(beside - apart), "looks like a confidence")
-
-
-def _cut_short(terms: list[list[Term]], names: set[str]) -> dict[str, str]:
-    """Find "Grey" in "Grey/Brown Moth": never alone, and a name with shared words."""
+def _odd_parts(terms: list[list[Term]], names: set[str]) -> Iterator[tuple[str, str]]:
+    """Find 0.9 in ("owl", 0.9), and "Grey" in "Grey/Brown Moth": never alone."""
     alone = {each[0].name for each in terms if len(each) == 1}
-    found = {}
+    numbers = {name for name in names if re.fullmatch(r"[\d.]+ ?%?", name)}
+    scores = numbers - alone
     for first, second in {pair for each in terms for pair in pairwise(each)}:
+        if second.name in scores and first.name not in numbers:
+            yield second.name, "looks like a confidence"
         before, after = first.name.split(), second.name.split()
         wholes = [(first, before + after[k:]) for k in range(1, len(after))]
         wholes += [(second, before[:k] + after) for k in range(1, len(before))]
         for term, words in wholes:
             whole = " ".join(words)
             is_other = whole in names and whole not in (first.name, second.name)
-            if is_other and term.maybe_several and term.name not in alone:
-                found[term.name] = f"looks cut from {whole!r}"
-    return found
+            if is_other and term.is_typed and term.name not in alone:
+                yield term.name, f"looks cut from {whole!r}"
 
 
 def _read_cells(
-    cells: list[Any], reader: CellReader, rows_of: _RowsOf
-) -> list[list[Term]]:
+    cells: list[Any], counts: Array, reader: CellReader, rows_of: _RowsOf
+) -> tuple[list[list[Term]], Counter[str]]:
+    """Return the terms of each cell, and how often each name is used."""
     terms: list[list[Term]] = []
-    names: set[str] = set()
-    for number, cell in enumerate(cells):
+    uses: Counter[str] = Counter()
+    for number, (cell, count) in enumerate(zip(cells, counts, strict=True)):
         try:
             terms.append(reader.read(cell))
         except ValueError as error:
-            raise ValueError(f"Rows {name_some(rows_of(number))}: {error}") from None
-        names.update(term.name for term in terms[-1])
-        check_classes(len(names), so_far=True)
-    return terms
+            raise ValueError(f"Rows {rows_of(number)}: {error}") from None
+        uses.update({term.name: count for term in terms[-1]})
+        check_classes(len(uses), so_far=True)
+    return terms, uses
 
 
 def _fill_table(
-    terms: list[list[Term]], names: Array, leaves: dict[str, set[str]], rows_of: _RowsOf
+    terms: list[list[Term]], columns: dict[str, Any], names: Array, rows_of: _RowsOf
 ) -> Array:
     """Return the candidates of each distinct cell."""
-    columns = {clean_name(name): [column] for column, name in enumerate(names)}
-    for group, members in leaves.items():
-        columns[group] = [columns[member][0] for member in members]
     named, excluded = np.zeros((2, len(terms), len(names)), dtype=bool)
-    unclear = []
     for cell, each in enumerate(terms):
         for term in each:
-            for column in columns[term.name]:
-                (excluded if term.excluded else named)[cell, column] = True
-        opens_with_exclusion = each and each[0].excluded and each[0].maybe_several
-        if (
-            opens_with_exclusion
-            and named[cell].any()
-            and not any(named[cell] & excluded[cell])
-        ):
-            unclear.append(cell)
-    if unclear:
+            (excluded if term.excluded else named)[cell, columns[term.name]] = True
+    opens = np.array([bool(e) and e[0].excluded and e[0].is_typed for e in terms])
+    are_apart = named.any(axis=1) & ~(named & excluded).any(axis=1)
+    if (unclear := np.flatnonzero(opens & are_apart)).size:
         raise ValueError(
-            f"Rows {name_some(rows_of(unclear))} open with an exclusion that may or "
+            f"Rows {rows_of(unclear)} open with an exclusion that may or "
             "may not cover the names after it. Repeat the negation before each "
             "excluded name, or put the candidates first."
         )
     table = (named | ~named.any(axis=1, keepdims=True)) & ~excluded
     if (empty := np.flatnonzero(~table.any(axis=1))).size and len(names):
         raise ValueError(
-            f"Rows {name_some(rows_of(empty))} exclude every class that they allow, "
+            f"Rows {rows_of(empty)} exclude every class that they allow, "
             "so no candidate is left. Correct them, or pass classes= if there are "
             f"more classes than {name_some(names)}."
         )

@@ -1,7 +1,7 @@
 """From a long or a wide table of votes to one that lines up with the features."""
 
+import io
 import json
-import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -10,21 +10,23 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from weaksk._utils import Array, name_some
+from weaksk._utils import Array, as_pandas, name_some, to_list
 from weaksk._utils._limits import check_cells, check_labellers
 from weaksk.labels._alignment import mark_unplaced
-from weaksk.labels._names import clean_name
+from weaksk.labels._names import clean_name, distinct_cells
 from weaksk.labels._odd_names import warn_of_odd_names
+from weaksk.labels._odd_tables import warn_if_long, warn_of_odd_columns
+from weaksk.labels._records import VERDICT_KEYS, read_verdict
 from weaksk.labels._scores import align_scores, read_scores
 from weaksk.labels._sets import read_sets
-from weaksk.labels._votes import (
+from weaksk.labels._vote_cells import (
+    MARKED,
     NO_VOTE,
     Cells,
     as_table,
     filled_cells,
+    refuse_repeated_columns,
     split_scores,
-    warn_if_long,
-    warn_of_repeats,
 )
 
 
@@ -38,7 +40,6 @@ def vote_table(
     missing: Any = None,
     classes: Any = None,
     sep: str | list[str] | None = None,
-    groups: Mapping[Any, Any] | None = None,
     negation: str | None = None,
     parents: Mapping[Any, Any] | None = None,
     order: Any = None,
@@ -52,7 +53,7 @@ def vote_table(
 
     Parameters
     ----------
-    table : DataFrame (pandas or polars) or array-like
+    table : pandas, polars or Arrow table, or array-like
         A long table has one vote a line: name its columns with ``item``,
         ``annotator`` and ``label``. A wide one has a column per labeller.
     item : column name, default=None
@@ -71,7 +72,7 @@ def vote_table(
         text always do.
     classes : array-like of shape (n_classes,), default=None
         All class names. Any other name is then an error.
-    sep, groups, negation, parents, order, path
+    sep, negation, parents, order, path
         As in :func:`candidate_matrix`. A vote may then be several classes, a parent
         category, a range or an exclusion. A cell with a list is a set in any case.
     confidence : column name or table, default=None
@@ -82,10 +83,11 @@ def vote_table(
     Returns
     -------
     DataFrame of shape (n_items, n_labellers)
-        Integers with -1 for no vote, if the classes are whole numbers other than
-        -1. Otherwise categorical text, with ``""`` for no vote,
-        ``["ash", "elm"]`` for a set and ``["ash", 0.9]`` for a vote with a
-        confidence. It holds no NaN, which scikit-learn's splitters would refuse.
+        Integers with -1 for no vote, if the classes are whole numbers from 0 up.
+        Otherwise categorical text, with ``""`` for no vote, ``["ash", "elm"]`` for a
+        set and ``["ash", 0.9]`` for a vote with a confidence. A name that a CSV file
+        would change, such as ``NA``, ``007`` or the class -1, is a set of one. There
+        is no NaN, which scikit-learn's splitters would refuse.
 
     Examples
     --------
@@ -100,16 +102,11 @@ def vote_table(
     c       -1  -1
     """
     options = {"item": item, "annotator": annotator, "label": label, "index": index}
-    options |= {"missing": missing, "sep": sep, "groups": groups, "negation": negation}
+    options |= {"missing": missing, "sep": sep, "negation": negation}
     options |= {"parents": parents, "order": order, "path": path}
     cells, answers = gather_votes(table, classes, confidence=confidence, **options)
-    if not np.isnan(cells.scores).all():
-        cells, answers = _write_scores(cells, answers)
-    shape = len(cells.items), len(cells.labellers)
-    check_cells(*shape, "labellers")
-    codes = np.full(shape, -1, _narrowest(len(answers)), "F")
-    codes[cells.rows, cells.columns] = cells.values
-    votes = _as_frame(codes, answers)
+    check_cells(len(cells.items), len(cells.labellers), "labellers")
+    votes = _write(cells, answers)
     votes.index, votes.columns = cells.items, cells.labellers
     if index is None and label is not None and not votes.index.is_monotonic_increasing:
         mark_unplaced(votes)
@@ -135,17 +132,24 @@ def gather_votes(
         )
     table = as_table(table, "table")
     roles = {"item": item, "annotator": annotator, "label": label}
-    where = _find_columns(table, roles)
+    if named := {*table.index.names} & {*map(str, roles.values())} - {*table.columns}:
+        table = table.reset_index(list(named))
+    in_column = {} if label is None else {"confidence": confidence}
+    where = _find_columns(table, roles | in_column)
     items = table.index if item is None else pd.Index(table.iloc[:, where["item"]])
     if label is None:
-        kept = [j for j in range(table.shape[1]) if j != where.get("item")]
-        labellers = _wide_labellers(table.columns[kept])
-        lines, columns, values = filled_cells(table.iloc[:, kept])
-        warn_if_long(columns, values, len(table))
+        wide = table.iloc[:, np.arange(table.shape[1]) != where.get("item", -1)]
+        labellers = wide.columns.map(_tidy)
+        refuse_repeated_columns(_keys(labellers, "table"))
+        lines, columns, values, _ = filled_cells(wide)
+        warn_if_long(columns, distinct_cells(values)[0], len(table))
     else:
-        who, labellers = _long_labellers(table.iloc[:, where["annotator"]])
-        lines, _, values = filled_cells(table.iloc[:, [where["label"]]])
+        who, labellers = _number_labellers(table.iloc[:, where["annotator"]])
+        lines, _, values, _ = filled_cells(table.iloc[:, [where["label"]]])
         columns = who[lines]
+        _warn_of_verdicts(
+            table.drop(columns=table.columns[[*where.values()]]).iloc[lines]
+        )
     if not len(labellers):
         raise ValueError("The table names no labeller. Give it some votes.")
     check_labellers(len(labellers), 1)
@@ -154,23 +158,18 @@ def gather_votes(
     parts = lines, columns, voted, scores
     lines, columns, voted, scores = (part[voted >= 0] for part in parts)
     if confidence is not None and label is None:
-        scores = read_scores(align_scores(confidence, table, kept), lines, columns)
+        scores = read_scores(align_scores(confidence, wide), lines, columns)
     elif confidence is not None:
-        column = _find_columns(table, roles | {"confidence": confidence})["confidence"]
-        scores = read_scores(table.iloc[:, [column]], lines, 0 * lines)
+        scores = read_scores(table.iloc[:, [where["confidence"]]], lines, 0 * lines)
     if label is None and item is None and index is None:
         rows, index = lines, items
     else:
-        rows, index = _place(items, lines, index, by_name=item is not None)
+        rows, index = _place(items, lines, index)
     _refuse_repeats(rows, columns, index, labellers)
-    if classes is None:
-        _warn_of_words_among_numbers(answers)
-    cast = dict(
-        zip(labellers, np.bincount(columns, minlength=len(labellers)), strict=True)
-    )
-    warn_of_odd_names(cast, "Correct it, if it is not one.", role="labeller")
+    cast = pd.Series(np.bincount(columns, minlength=len(labellers)), labellers)
+    warn_of_odd_names(cast.to_dict(), "Correct it, if it is not one.", role="labeller")
     if label is None:
-        _warn_of_odd_columns(columns, voted, labellers)
+        warn_of_odd_columns(columns, voted, labellers)
     return Cells(rows, columns, voted, index, labellers, scores), answers
 
 
@@ -178,61 +177,56 @@ def _read_answers(
     values: Array, lines: Array, classes: Any, missing: Any, options: dict[str, Any]
 ) -> tuple[Array, Array]:
     """Number the votes, -1 for none, by the classes and then the sets that occur."""
-    cell, cells = pd.factorize(values)
-    # Unless sets are announced, brackets without quotes belong to a name: "[0, 10]".
-    is_plain = all(option is None for option in options.values())
-    texts = (each for each in cells if is_plain and isinstance(each, str))
-    whole = (clean_name(t) or "" for t in texts if re.match(r"\s*[\[{(][^'\"]*$", t))
-    for text in (each for each in cells if isinstance(each, str)):
-        warn_of_repeats(_listed(text, options.get("sep")))
-    table, names = read_sets(
-        cells,
-        np.bincount(cell, minlength=len(cells)),
-        lambda which: pd.Index(np.unique(lines[np.isin(cell, which)])),
-        classes,
-        missing,
-        missing_name="missing",
-        whole=whole,
-        **options,
+    cell, table, names = read_sets(
+        values, pd.Index(lines), classes, missing, are_votes=True, **options
     )
     sizes = table.sum(axis=1)
     codes = np.where(sizes == 1, table @ np.arange(len(names)), -1)
     several = np.flatnonzero((sizes > 1) & (sizes < len(names)))
     if not len(several):
         return codes[cell], names
-    sets = [
-        json.dumps(sorted(map(str, names[table[i]])), ensure_ascii=False)
-        for i in several
-    ]
-    numbers, distinct = pd.factorize(np.array(sets, dtype=object))
+    sets = np.array([_as_set(names[table[k]]) for k in several], dtype=object)
+    numbers, distinct = pd.factorize(sets)
     codes[several] = len(names) + numbers
     return codes[cell], np.r_[names.astype(object), distinct]
 
 
-def _listed(text: str, sep: Any) -> list[str]:
-    """Split a cell roughly, at the commas of a saved list or else at ``sep``."""
-    if text.startswith("["):
-        return [part.strip("[] '\"") for part in text.split(",")]
-    marks = sep if isinstance(sep, list) else [sep]
-    return (
-        re.split("|".join(map(re.escape, marks)), text)
-        if all(isinstance(m, str) and m for m in marks)
-        else []
-    )
+def _as_set(names: Any) -> str:
+    """Write names as a JSON list of text, which any file can hold."""
+    return json.dumps(sorted(map(str, names)), ensure_ascii=False)
 
 
-def _write_scores(cells: Cells, answers: Array) -> tuple[Cells, Array]:
-    """Make each vote's confidence part of its answer, so that it stays in its row."""
-    lists = [
-        a if a[:2] == '["' else json.dumps([a], ensure_ascii=False)
-        for a in map(str, answers)
+def _write(cells: Cells, answers: Array) -> pd.DataFrame:
+    """Return the table, in a form that means the same when read from a CSV file."""
+    shape, has_score = (len(cells.items), len(cells.labellers)), ~np.isnan(cells.scores)
+    if answers.dtype.kind == "i" and answers.min() >= 0 and not has_score.any():
+        numbers = np.full(shape, NO_VOTE, np.min_scalar_type(-answers.max() - 1), "F")
+        numbers[cells.rows, cells.columns] = answers[cells.values]
+        votes = pd.DataFrame(numbers, copy=False)
+        votes.attrs[MARKED] = True
+        return votes
+    lists = [a if a[:2] == '["' else _as_set([a]) for a in map(str, answers)]
+    texts = np.where(_survives_csv(answers), answers.astype(str).astype(object), lists)
+    # A vote's confidence is part of its cell, so that it stays in its row.
+    scored = zip(cells.values[has_score], cells.scores[has_score], strict=True)
+    cast = texts[cells.values]
+    cast[has_score] = [f"{lists[at][:-1]}, {score:.10g}]" for at, score in scored]
+    dtype = pd.CategoricalDtype(pd.unique(np.r_[texts, cast[has_score], [""]]))
+    n_texts = len(dtype.categories)
+    codes = np.full(shape, n_texts - 1, np.min_scalar_type(-n_texts), "F")
+    codes[cells.rows, cells.columns] = dtype.categories.get_indexer(cast)
+    columns = (pd.Categorical.from_codes(column, dtype=dtype) for column in codes.T)
+    return pd.DataFrame(dict(enumerate(columns)))
+
+
+def _survives_csv(answers: Array) -> list[bool]:
+    """Whether each answer comes back from a file as itself, and is then a vote."""
+    saved = io.StringIO(pd.DataFrame([answers.tolist()]).to_csv())
+    read = pd.read_csv(saved, index_col=0).astype(object).iloc[0]
+    return [
+        str(back) == str(answer) != str(NO_VOTE) and not isinstance(back, float)
+        for answer, back in zip(answers, read, strict=True)
     ]
-    texts = [
-        str(answers[at]) if np.isnan(score) else f"{lists[at][:-1]}, {score:.10g}]"
-        for at, score in zip(cells.values, cells.scores, strict=True)
-    ]
-    codes, distinct = pd.factorize(np.array(texts, dtype=object))
-    return cells._replace(values=codes), distinct
 
 
 def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
@@ -259,11 +253,13 @@ def _key(name: Any) -> Any:
     return tuple(map(clean_name, name)) if isinstance(name, tuple) else clean_name(name)
 
 
-def _keys(ids: Any) -> pd.Index:
-    codes, distinct = pd.factorize(ids.to_numpy(), use_na_sentinel=False)
-    return pd.Index(
-        list(map(_key, pd.Index(distinct))), dtype=object, tupleize_cols=False
-    )[codes]
+def _keys(ids: Any, role: str) -> pd.Index:
+    codes, distinct = distinct_cells(ids.to_numpy())
+    try:
+        keys = [*map(_key, pd.Index(distinct, tupleize_cols=False)), None]
+    except ValueError as error:
+        raise ValueError(f"{role}= must hold ids, not lists. {error}") from None
+    return pd.Index(keys, dtype=object, tupleize_cols=False)[codes]
 
 
 def _tidy(name: Any) -> Any:
@@ -272,30 +268,18 @@ def _tidy(name: Any) -> Any:
     return clean_name(name) if isinstance(name, str) else name
 
 
-def _wide_labellers(columns: pd.Index) -> pd.Index:
-    repeated = _keys(columns).duplicated()
-    if repeated.any():
-        raise ValueError(
-            f"Labeller {name_some(columns[repeated])} has more than one column. Merge "
-            "the columns, or rename them."
-        )
-    return columns.map(_tidy)
-
-
-def _long_labellers(column: pd.Series) -> tuple[Array, pd.Index]:
+def _number_labellers(column: pd.Series) -> tuple[Array, pd.Index]:
     """Number the labellers in sorted order; a line that names none gets -1."""
-    codes, _ = pd.factorize(_keys(column))
+    codes, _ = pd.factorize(_keys(column, "annotator"))
     first = pd.Series(codes)[codes >= 0].drop_duplicates().index
     names = pd.Index(list(map(_tidy, column.iloc[first])), name=_tidy(column.name))
     order = (names.astype(str) if names.dtype == object else names).argsort()
     return np.r_[np.argsort(order), -1][codes], names[order]
 
 
-def _place(
-    items: pd.Index, lines: Array, index: Any, by_name: bool
-) -> tuple[Array, pd.Index]:
+def _place(items: pd.Index, lines: Array, index: Any) -> tuple[Array, pd.Index]:
     """Return the row of the result for each line that holds a vote, and its index."""
-    keys = _keys(items)
+    keys = _keys(items, "item")
     if keys[lines].hasnans:
         raise ValueError(
             f"Rows {name_some(np.unique(lines[keys[lines].isna()]))} of the table hold "
@@ -305,10 +289,12 @@ def _place(
         rows, _ = pd.factorize(keys)
         is_first = ~pd.Index(rows).duplicated() & (rows >= 0)
         return rows[lines], items[is_first].rename(_tidy(items.name))
+    index = as_pandas(index)
     if not is_list_like(index) or getattr(index, "ndim", 1) != 1:
         raise ValueError("index must list the items, one per row of X: pass X.index.")
-    index = index if isinstance(index, pd.Index) else _as_index(index)
-    wanted = _keys(index)
+    if not isinstance(index, pd.Index):
+        index = pd.Index(to_list(index), name=getattr(index, "name", None))
+    wanted = _keys(index, "index")
     if wanted.has_duplicates:
         raise ValueError(
             f"index lists item {name_some(index[wanted.duplicated()].unique())} more "
@@ -316,17 +302,12 @@ def _place(
         )
     rows = wanted.get_indexer(keys[lines])
     if (rows < 0).any():
-        remedy = "" if by_name else " If a column holds the items, name it with item=."
         raise ValueError(
             f"The table has votes on unknown items: "
             f"{name_some(items[lines[rows < 0]].unique())}, where index has "
-            f"{name_some(index, 3)}. Correct the ids, or remove those votes.{remedy}"
+            f"{name_some(index, 3)}. Correct the ids or item=, or remove those votes."
         )
     return rows, index
-
-
-def _as_index(ids: Any) -> pd.Index:
-    return pd.Index(list(ids), name=getattr(ids, "name", None))
 
 
 def _refuse_repeats(
@@ -347,49 +328,13 @@ def _refuse_repeats(
         )
 
 
-def _warn_of_words_among_numbers(answers: Array) -> None:
-    names = [name for name in map(str, answers) if name[:2] != '["']
-    words = [name for name in names if not re.fullmatch("-?[0-9]+", name)]
-    if 0 < len(words) < len(names) / 2:
-        warnings.warn(
-            f"Most classes are numbers, but {name_some(words)} is read as a class too. "
-            "If it is none, correct it or pass it as missing=.",
-            stacklevel=3,
-        )
-
-
-def _warn_of_odd_columns(columns: Array, voted: Array, labellers: pd.Index) -> None:
-    """Warn of wide columns that seem to hold ids or remarks."""
-    column, name = np.divmod(np.unique(columns * len(voted) + voted), len(voted) or 1)
-    n_names = np.bincount(column, minlength=len(labellers))
-    n_own = np.bincount(column, np.bincount(name)[name] == 1, len(labellers))
-    odd = n_own > np.maximum(0.8 * n_names, 2)
-    if odd.any() and np.count_nonzero(n_names) > 1:
-        warnings.warn(
-            f"Column {name_some(labellers[odd])} is read as a labeller, but the others "
-            "hardly use its values. Drop it, or name it with item= if it holds ids; if "
-            "the table is long, name annotator= and label= too.",
-            stacklevel=3,
-        )
-
-
-def _narrowest(largest: int) -> np.dtype[Any]:
-    return np.min_scalar_type(-largest - 1)
-
-
-def _as_frame(codes: Array, classes: Array) -> pd.DataFrame:
-    """Write the classes in place of their positions, and a marker in place of -1."""
-    if classes.dtype.kind == "i" and NO_VOTE not in classes:
-        values = np.r_[classes, NO_VOTE].astype(
-            _narrowest(max(np.abs(classes).max(), len(classes)))
-        )
-        codes = codes.astype(values.dtype, copy=False)
-        for column in codes.T:
-            column[:] = values[column]
-        return pd.DataFrame(codes, copy=False)
-    dtype = pd.CategoricalDtype([*map(str, classes), ""])
-    columns = (np.where(column < 0, len(classes), column) for column in codes.T)
-    return pd.DataFrame(
-        {j: pd.Categorical.from_codes(c, dtype=dtype) for j, c in enumerate(columns)},
-        index=range(len(codes)),
-    )
+def _warn_of_verdicts(others: pd.DataFrame) -> None:
+    """A yes/no tool saves the label that it suggested beside the verdict on it."""
+    for name in VERDICT_KEYS.intersection(others.columns):
+        if {read_verdict(name, cell) for cell in others[name]} & {"reject", "skip"}:
+            warnings.warn(
+                f"Column {name!r} rejects or skips some labels, but each is read as a "
+                "vote. Drop those lines, or make label= a column of records, such as "
+                f"table[['label', {name!r}]].to_dict('records').",
+                stacklevel=4,
+            )

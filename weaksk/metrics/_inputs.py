@@ -9,6 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from weaksk._utils import Array, Matrix, column_names, name_some, row_blocks
 from weaksk.labels._alignment import check_alignment, check_weights
+from weaksk.labels._names import match_names
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel, fitted_to, is_informative
 
@@ -24,20 +25,20 @@ def read_predicted(
     check_alignment(y_pred, y, len(predicted))
     classes = _classes_of(mixing, classes)
     labels = mixing.read(y, classes)
-    found = pd.unique(predicted)
-    unknown = found[pd.Index(labels.classes).get_indexer(found) < 0]
-    if len(unknown):
-        error = ValueError(
-            f"y_pred holds {name_some(unknown)}, outside the classes of y: "
-            f"{name_some(labels.classes)}. Name all of them with classes=."
-        )
-        if classes is not None:
-            raise error
-        try:
-            labels = mixing.read(y, [*labels.given_classes, *unknown])
-        except ValueError:
-            raise error from None
-    return labels, predicted
+    codes, found = pd.factorize(predicted, use_na_sentinel=False)
+    places = match_names(found, labels.classes)
+    if (places >= 0).all():
+        return labels, labels.classes[places[codes]]
+    error = ValueError(
+        f"y_pred holds {name_some(found[places < 0])}, outside the classes of y: "
+        f"{name_some(labels.classes)}. Name all of them with classes=."
+    )
+    if classes is not None:
+        raise error
+    try:
+        return mixing.read(y, [*labels.given_classes, *found[places < 0]]), predicted
+    except ValueError:
+        raise error from None
 
 
 def read_proba(

@@ -17,10 +17,11 @@ from sklearn.multiclass import (
     OneVsRestClassifier,
     OutputCodeClassifier,
 )
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import _safe_indexing, get_tags
 
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, count_rows
+from weaksk._utils._frames import sliceable
 from weaksk._utils._parameters import check_parameters
 from weaksk.labels._alignment import check_alignment
 from weaksk.labels._checked import read_answers
@@ -132,7 +133,7 @@ def fit_folds(
     if groups is None and get_config()["enable_metadata_routing"]:
         groups = params.get("groups")
     # cross_validate takes no sparse y, and the results are dense in any case.
-    X, y = indexable(X, y.toarray() if sparse.issparse(y) else y)
+    X, y = sliceable(X), sliceable(y.toarray() if sparse.issparse(y) else y)
     splits, codes = cut(estimator, X, y, cv, groups)
     if np.bincount(np.concatenate([test for _, test in splits])).max() > 1:
         raise ValueError(

@@ -17,7 +17,6 @@ from sklearn.model_selection import (
     ParameterSampler,
     RandomizedSearchCV,
 )
-from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
@@ -25,6 +24,7 @@ from tqdm.auto import tqdm
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Saved, request_weights
 from weaksk._utils._docstrings import filled_from
+from weaksk._utils._frames import sliceable
 from weaksk._utils._parameters import is_name
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._read import Labels, unwrap
@@ -109,7 +109,7 @@ class _WeakSearch(Saved, BaseEstimator):
             raise ValueError("There is no candidate. Give at least one setting.")
         is_one_kind = len({type(mixing_of(each)) for each in estimators}) == 1
         reader = estimators[0] if is_one_kind else self.estimator
-        (X,), (y,) = indexable(X), indexable(y)  # Their lengths are compared next.
+        X, y = sliceable(X), sliceable(y)
         labels = read_for(reader, X, y)
         check_alignment(X, y, len(labels), sample_weight)
         if sample_weight is not None:

@@ -1,4 +1,4 @@
-"""What a column adds besides its own value: words, parts of a date, or nothing."""
+"""Columns of free text, which become words, and of ids, which are left out."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from weaksk._utils import Array, Matrix
 from weaksk.preprocessing._kinds import FEW_VALUES, GAP
 
-# With no limit, the automatic classifier took over three times as long on long texts.
+# It bounds the width of the result, and so the time of a fit, however long the texts.
 _MOST_WORDS = 10_000
 _HAN = "\u4e00-\u9fff"
 # Whole numbers that are all different may well be measurements, unless named so.
@@ -34,23 +34,22 @@ def is_identifier(column: pd.Series) -> bool:
 
 def _texts(column: pd.Series) -> pd.Series:
     """Return the filled cells of a column of many different texts, or else none."""
-    if column.dtype.kind in "OU":
-        values = column.dropna().astype(object)
-        if (
-            pd.api.types.infer_dtype(values) == "string"
-            and values.nunique() > FEW_VALUES
-        ):
-            return values[~values.str.fullmatch(GAP)]
-    return pd.Series([], dtype=object)
+    values = column.dropna().astype(object) if column.dtype.kind in "OU" else column[:0]
+    # A spreadsheet stores a cell that reads as a number as one, in any column.
+    has_text = any(isinstance(value, str) for value in values)
+    if (
+        not has_text
+        or (values := values.map(str).astype(object)).nunique() <= FEW_VALUES
+    ):
+        return pd.Series([], dtype=object)
+    return values[~values.str.fullmatch(GAP)]
 
 
 def fit_words(column: pd.Series) -> tuple[Array, Array] | None:
     """Return the words of free text that recur, and their inverse frequencies."""
     values = _texts(column)
-    if (
-        not values.drop_duplicates().str.contains(rf"\S\s+\S|[{_HAN}]{{2}}").mean()
-        >= 0.5
-    ):
+    has_words = values.drop_duplicates().str.contains(rf"\S\s+\S|[{_HAN}]{{2}}")
+    if values.empty or has_words.mean() < 0.5:
         return None
     pattern = _word_pattern(set("".join(values)))
     found = TfidfVectorizer(min_df=2, max_features=_MOST_WORDS, token_pattern=pattern)

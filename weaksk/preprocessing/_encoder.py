@@ -6,14 +6,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from weaksk._utils import Array, Matrix, Saved
+from weaksk._utils import Array, Matrix, Saved, dense
 from weaksk.preprocessing._columns import count_words, fit_words, is_identifier
 from weaksk.preprocessing._scaling import fit_quantiles, fit_scaling, ranks, scale
-from weaksk.preprocessing._table import columns_of, read_table
+from weaksk.preprocessing._table import as_frame, columns_of, read_table
 
 _DATE_PARTS = "month", "day_of_week", "hour"
 _LIKE_IDS = (
@@ -22,15 +23,15 @@ _LIKE_IDS = (
 )
 
 
-# It takes no part in set_output, as its result may be sparse and is used as an array.
-class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class TableEncoder(Saved, TransformerMixin, BaseEstimator):
     """Turn a table with categories, dates, text and gaps into numbers.
 
     It is the first step of each pipeline in ``WeakAutoClassifier.estimators_``. A date
     becomes a number of days, with its month, weekday and hour in UTC as categories.
     Free text becomes the TF-IDF of its 10,000 commonest words, and makes the result
-    sparse. Columns of ids are left out. Each column is read as what it was in ``fit``,
-    or is refused by name. Read more in :doc:`/tables`.
+    sparse, unless ``set_output`` asks for a frame. Columns of ids are left out. Each
+    column is read as what it was in ``fit``, or is refused by name.
+    Read more in :doc:`/tables`.
 
     Parameters
     ----------
@@ -94,12 +95,16 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator, auto_wrap_output_keys
     def transform(self, X: Any) -> Matrix:
         """Return the numbers. A category that ``fit`` did not see counts as a gap."""
         check_is_fitted(self)
+        X = as_frame(X, self)
         table = read_table(self, X, reset=False, derive=self._derive)
         if self.words_:
             columns = columns_of(X)
             words = [count_words(columns[j], *each) for j, each in self.words_.items()]
             table = sparse.hstack([sparse.csr_array(table), *words], format="csr")
-        return view(self, table, self.scale)
+        table = view(self, table, self.scale)
+        asked = getattr(self, "_sklearn_output_config", {})  # Set by set_output.
+        is_array = asked.get("transform", get_config()["transform_output"]) == "default"
+        return table if is_array else dense(table)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return a name for each column of the result, which starts with its source."""

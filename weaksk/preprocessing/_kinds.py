@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -15,6 +16,7 @@ FEW_VALUES = 40
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:[\d:.+Z-]+)?"
+_NO_DATE = np.datetime64("NaT", "us")
 GAP = r"(?i:\W*(n\W?a|nan|nat|null|none|missing|unknown)?\W*)"
 # Digits with punctuation and at most one word: "1,5", "$12", "5 kg", "1 Feb 2024".
 _FIGURE = r"\W*\d[\W\d]*([^\W\d]+[\W\d]*)?"
@@ -56,14 +58,17 @@ def read_as(kind: str, column: pd.Series) -> pd.Series:
         return column
     if kind == "number" and _holds_numbers(column):
         return column.astype(object)
-    if kind == "date" and column.dtype.kind == "M":
-        return pd.to_datetime(column.astype(object), utc=True)
+    if kind == "date" and isinstance(column.array, pd.arrays.DatetimeArray):
+        # In microseconds, as nanoseconds end in the year 2262.
+        return pd.Series(column.to_numpy("M8[us]"), name=column.name)
     cells = _as_text(column).str.strip()
     cells = cells.mask(cells.str.fullmatch(GAP, na=True))
     pattern = {"number": _NUMBER, "date": _DATE, "duration": GAP}[kind]
     read = cells.where(cells.str.fullmatch(pattern, na=False)).astype(object)
     if kind == "date":
-        read = pd.to_datetime(read, errors="coerce", utc=True, format="ISO8601")
+        codes, texts = pd.factorize(read)
+        dates = np.array([*map(_in_utc, texts), _NO_DATE], "M8[us]")
+        read = pd.Series(dates[codes], read.index, name=column.name)
     if len(wrong := cells[read.isna()].dropna().unique()):
         problem = f"holds something that is no {kind}"
         problem = "must hold real numbers" if kind == "number" else problem
@@ -74,10 +79,19 @@ def read_as(kind: str, column: pd.Series) -> pd.Series:
     return pd.Series(as_floats(read), name=column.name) if kind == "number" else read
 
 
+def _in_utc(text: str) -> np.datetime64:
+    try:
+        date = datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        return _NO_DATE
+    offset = np.timedelta64(date.utcoffset() or timedelta())
+    return np.datetime64(date.replace(tzinfo=None)) - offset
+
+
 def as_floats(column: pd.Series) -> Array:
     """Return what ``read_as`` gave as floats: time in days, since 1970 for dates."""
     if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, unit="s", tz="UTC")
+        column = column - np.datetime64(0, "us")
     if column.dtype.kind == "m":
         column = column.astype("timedelta64[us]") / pd.Timedelta(days=1)
     return column.to_numpy(dtype=np.float64, na_value=np.nan)

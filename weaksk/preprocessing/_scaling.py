@@ -1,4 +1,7 @@
-"""Scaling a table of numbers with gaps and categories; the state is plain arrays."""
+"""Scaling a table of numbers with gaps and categories; the state is plain arrays.
+
+scikit-learn's scalers would tie a saved model to their version.
+"""
 
 from typing import Any, TypeAlias
 
@@ -13,8 +16,7 @@ State: TypeAlias = dict[str, Any]
 # A table with a smaller share of other numbers than zeros is kept sparse, since
 # standardising would blow up its rare columns.
 _FILLED = 0.1
-# The most categories or ranks that are told apart in a column. On real tables, 40
-# categories cost up to a point of accuracy, and 1,000 ranks gained nothing.
+# The most categories or ranks that are told apart in a column; it bounds the width.
 _MOST_LEVELS = 100
 # In standard deviations. It keeps the scores of any far-out row finite.
 FARTHEST = 1e3

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from weaksk._dask._order import in_memory
-from weaksk._utils import Matrix, column_names, dense, name_some
+from weaksk._utils import Matrix, as_pandas, dense, name_some
 from weaksk.preprocessing._kinds import (
     as_codes,
     as_floats,
@@ -44,7 +44,7 @@ def read_table(
     if reset:
         estimator.categories_, estimator.kinds_ = {}, {}
     categories, kinds = estimator.categories_, estimator.kinds_
-    if not hasattr(X := in_memory(X), "columns"):
+    if not isinstance(X := as_frame(X, None if reset else estimator), pd.DataFrame):
         is_plain = not categories and set(kinds.values()) <= {"number"}
         if is_plain and str(categorical) in ("None", "from_dtype"):
             return validate_data(estimator, X, reset=reset, **_AS_FLOATS)
@@ -69,20 +69,14 @@ def read_table(
     return check_array(table, estimator=estimator, input_name="X", **_AS_FLOATS)
 
 
+def as_frame(X: Any, fitted: Any) -> Any:
+    """Return a table in pandas; a stored index stays a column if it was one in fit."""
+    return as_pandas(in_memory(X), keep=list(getattr(fitted, "feature_names_in_", ())))
+
+
 def columns_of(X: Any) -> list[pd.Series]:
-    """Return the columns of an array, or of a pandas, polars or Arrow table."""
-    if hasattr(X := in_memory(X), "to_batches"):
-        X = X.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    if isinstance(X, pd.DataFrame) or not hasattr(X, "columns"):
-        return [column for _, column in pd.DataFrame(X).items()]
-    return [_from_polars(X[name]).rename(name) for name in column_names(X)]
-
-
-def _from_polars(column: Any) -> pd.Series:
-    if str(column.dtype).startswith(("Int", "UInt")) and column.has_nulls():
-        return pd.Series(column.to_list(), dtype=object)  # Floats would round them.
-    is_category = str(column.dtype).startswith(("Categorical", "Enum"))
-    return pd.Series(np.asarray(column), dtype="category" if is_category else None)
+    """Return the columns of an array or a DataFrame."""
+    return [column for _, column in pd.DataFrame(X).items()]
 
 
 def _find_categorical(columns: list[pd.Series], categorical: Any) -> list[int]:

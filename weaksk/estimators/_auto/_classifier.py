@@ -128,7 +128,7 @@ class WeakAutoClassifier(WeakClassifier):
         """The fitted members that have a weight."""
         check_is_fitted(self)
         return [
-            make_pipeline(copy.copy(self.encoder_).set_params(scale=scale), member)
+            make_pipeline(copy.deepcopy(self.encoder_).set_params(scale=scale), member)
             for scale, member in self._members
         ]
 
@@ -147,7 +147,8 @@ class WeakAutoClassifier(WeakClassifier):
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         if reset:
-            self.encoder_ = TableEncoder(scale=None).fit(X)
+            encoder = TableEncoder(scale=None).set_output(transform="default")
+            self.encoder_ = encoder.fit(X)
             self.categories_ = self.encoder_.categories_
             validate_data(self, X, skip_check_array=True)
         return self.encoder_.transform(X)
