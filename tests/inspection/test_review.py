@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -86,3 +87,27 @@ def test_a_frozen_model_reviews_as_it_was_fitted(is_searched):
     review = review_labels(FrozenEstimator(outer), X[:100], noisy[:100]).sort_index()
     assert_array_equal(review["predicted"], outer.predict(X[:100]))
     assert review["probably_outside"][:6].sum() >= 5
+
+
+def test_answered_rows_come_last_and_are_not_flagged():
+    first = review_labels(WeakLogisticRegression(), X, bad, cv=3).index[:8]
+    sheet = pd.DataFrame({"row": first, "true_class": [*y[first[:7]], None]})
+    again = review_labels(WeakLogisticRegression(), X, bad, checked=sheet, cv=3)
+    assert set(again.index[-8:]) == set(first)
+    assert not again["probably_outside"][first].any()
+    assert_array_equal(again["best_candidate"][first[:7]], y[first[:7]])
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array])
+def test_copies_of_a_row_do_not_vouch_for_each_other(form):
+    rows = np.r_[np.arange(200), np.repeat(np.arange(6), 9)]
+    memorable = np.c_[X, 5 * np.eye(200)[:, :6]][rows]
+    review = review_labels(WeakLogisticRegression(), form(memorable), noisy[rows], cv=3)
+    assert review["probably_outside"].sort_index()[wrong[rows]].mean() > 0.8
+
+
+def test_rows_that_are_never_tested_come_last():
+    with pytest.warns(UserWarning, match="never tests 50 of the 200 rows"):
+        review = review_labels(WeakLogisticRegression(), X, Z, cv=TimeSeriesSplit(3))
+    assert list(review.index[-50:]) == list(range(50))
+    assert review["probability"].isna().sum() == 50

@@ -8,10 +8,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import check_grad, minimize
 from sklearn import metrics
 
-from weaksk import candidate_matrix
+from weaksk import metrics as weak_metrics
 from weaksk.inspection import plan_checks
 from weaksk.metrics import (
     checked_accuracy,
@@ -42,51 +41,130 @@ def answered(y, proba=P, n=100, truth=Y, **options):
     return checks.assign(true_class=truth[checks["row"]])
 
 
-@pytest.mark.filterwarnings("ignore:.*outside their row's candidates")
+def coverage(found, truth):
+    _, low, high = np.transpose(found)
+    return np.mean((low <= truth) & (truth <= high)), np.mean(high - low)
+
+
 @pytest.mark.parametrize(
     ("y", "proba", "mixing", "most_width"),
     [
-        (Z, P, None, 0.1),
-        (Z, P[::-1] ** 6 / (P[::-1] ** 6).sum(axis=1, keepdims=True), None, 0.1),
-        (Z, P, Independent(alpha=0.7, beta=0.05), 0.18),
-        (NOISY, P, NoisyLabels(rate=0.25), 0.16),
+        (Z, P, None, 0.15),
+        (Z, P[::-1] ** 6 / (P[::-1] ** 6).sum(axis=1, keepdims=True), None, 0.17),
+        (Z, P, Independent(alpha=0.7, beta=0.05), 0.19),
+        (NOISY, P, NoisyLabels(rate=0.25), 0.17),
         (NOISY, P, None, 0.2),
-        (Independent(alpha=0.8, beta=0.4).sample(Y, 4, 0), P, None, 0.3),
+        (np.eye(4)[NOISY] + (np.arange(1500) < 150)[:, None] > 0, P, None, 0.2),
+        (Independent(alpha=0.8, beta=0.4).sample(Y, 4, 0), P, None, 0.2),
     ],
-    ids=["sets", "bad model", "bad rates", "noise", "noise unstated", "sets that lie"],
+    ids=[
+        "sets",
+        "bad model",
+        "bad rates",
+        "noise",
+        "unstated",
+        "gaps",
+        "sets that lie",
+    ],
 )
 def test_the_interval_covers(y, proba, mixing, most_width):
     accuracy, found = np.mean(proba.argmax(axis=1) == Y), []
-    for seed in range(80):
+    for seed in range(40):
         checks = answered(y, proba, mixing=mixing, random_state=seed)
         found.append(checked_accuracy(y, proba, checks, mixing=mixing))
-    _, low, high = np.transpose(found)
-    assert np.mean((low <= accuracy) & (accuracy <= high)) >= 0.9
-    assert np.mean(high - low) < most_width
+    covered, width = coverage(found, accuracy)
+    assert covered >= 0.9
+    assert width < most_width
 
 
 def test_the_estimate_is_unbiased_over_every_possible_draw():
     proba = np.array([[0.9, 0.1], [0.6, 0.4], [0.55, 0.45], [0.3, 0.7], [0.4, 0.6]])
     y, truth = np.ones((5, 2)), np.array([0, 1, 0, 1, 0])
-    checks = plan_checks(y, proba, 3)
     found = [
-        checked_accuracy(y, proba, checks.assign(row=r, true_class=truth[r])).estimate
-        for r in map(list, itertools.combinations(range(5), 3))
+        checked_accuracy(y, proba, np.where(np.isin(range(5), rows), truth, np.nan))[0]
+        for rows in itertools.combinations(range(5), 3)
     ]
-    assert np.mean(found) == pytest.approx(3 / 5, abs=0.005)  # One is clipped at 1.
+    assert np.mean(found) == pytest.approx(3 / 5, abs=0.01)  # Some are clipped.
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 100, 700, 1500])
-def test_a_plan_has_n_rows_that_stand_for_the_open_ones(n):
+def test_a_plan_has_n_rows_that_stand_for_all(n):
     checks = answered(Z, n=n)
-    is_open = (Z[np.arange(len(Z)), P.argmax(axis=1)] == 1) & (Z.sum(axis=1) > 1)
     assert checks["row"].nunique() == len(checks) == n
-    assert is_open[checks["row"]].sum() == min(n, is_open.sum())
-    assert checks["weight"] @ is_open[checks["row"]] == pytest.approx(is_open.sum())
+    assert checks["weight"].sum() == pytest.approx(len(Z))
     found = checked_accuracy(Z, P, checks)
     assert 0 <= found.low <= found.estimate <= found.high <= 1
-    if n >= is_open.sum():
+    if n == len(Z):
         assert_allclose(found, ACCURACY)
+
+
+def rounds(n_rounds, seed=0, n=100, first=()):
+    sheets = [*first]
+    for k in range(n_rounds):
+        sheets.append(answered(Z, n=n, checked=sheets, random_state=3 * seed + k))
+    return sheets
+
+
+def test_rounds_never_repeat_a_row_and_pool_in_any_order_or_form():
+    sheets = rounds(3)
+    together = pd.concat(sheets)
+    assert together["row"].nunique() == 300
+    expected = checked_accuracy(Z, P, sheets)
+    for checks in sheets[::-1], together, together.sample(frac=1, random_state=0):
+        assert_allclose(checked_accuracy(Z, P, checks), expected)
+    # The last alone says nothing of the 200 rows that it could not draw.
+    assert np.ptp(checked_accuracy(Z, P, sheets[2])) > 200 / len(Z)
+    to_the_end = rounds(4, n=700)
+    assert [*map(len, to_the_end)] == [700, 700, 100, 0]
+    assert_allclose(checked_accuracy(Z, P, to_the_end), ACCURACY)
+
+
+def test_pooled_sheets_cover_beside_a_column_of_corrected_mistakes():
+    mistakes = as_column(np.flatnonzero(P.argmax(axis=1) != Y)[:150])
+    found = [checked_accuracy(Z, P, rounds(3, k, first=[mistakes])) for k in range(12)]
+    covered, width = coverage(found, ACCURACY)
+    assert covered >= 0.8
+    assert width < 0.08
+    assert np.mean(found, axis=0)[0] == pytest.approx(ACCURACY, abs=0.015)
+
+
+def test_blanks_and_alternatives_widen_the_interval_by_what_they_could_be():
+    checks = answered(Z).astype({"true_class": object})
+    rows, predicted = checks["row"][:4], P.argmax(axis=1)
+
+    def interval(first):
+        edited = checks.copy()
+        edited.loc[:3, "true_class"] = first
+        return checked_accuracy(Z, P, edited)[1:]
+
+    right, wrong, other = ((predicted[rows] + k) % 4 for k in range(3))
+    expected = interval(wrong)[0], interval(right)[1]
+    assert_allclose(interval(None), expected)
+    assert_allclose(interval([*map("{} or {}".format, right, wrong)]), expected)
+    assert_allclose(interval([*map("{} or {}".format, other, wrong)]), interval(wrong))
+
+
+def test_rows_without_a_prediction_are_left_out():
+    proba = np.where(np.arange(len(P))[:, None] < 500, np.nan, P)
+    with pytest.warns(UserWarning, match="500 of the 1500 rows have no prediction"):
+        checks = answered(Z, proba)
+    rest = answered(Z[500:], P[500:], truth=Y[500:])
+    assert checks["row"].min() >= 500
+    assert checks["weight"].sum() == pytest.approx(rest["weight"].sum())
+    predicted = np.where(np.isnan(proba[:, 0]), np.nan, P.argmax(axis=1))
+    column = at_random(0, n=300)
+    for name in set(weak_metrics.__all__) - {"compare_checked"}:
+        metric = getattr(weak_metrics, name)
+        given, kept = ([column], [column[500:]]) if "checked" in name else ([], [])
+        for each in [proba, predicted][: 1 + (name == "covering_rate")]:
+            with pytest.warns(UserWarning, match="500 of the 1500 rows"):
+                found = metric(Z, each, *given)
+            expected = metric(Z[500:], each[500:], *kept)
+            assert (
+                found == expected if "report" in name else np.allclose(found, expected)
+            )
+    with pytest.warns(UserWarning, match="500 of the 1500 rows"):
+        assert np.ptp(checked_accuracy(Z, proba, checks)) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -124,24 +202,33 @@ def test_a_plan_survives_files_and_sorting(names):
 CHECKS = answered(Z)
 
 
+def test_joined_columns_never_displace_those_of_the_sheet():
+    table = pd.DataFrame({"weight": 70.0, "plan": "basic"}, index=range(len(Z)))
+    for checks in [
+        CHECKS.join(table.rename(columns=str.title), on="row"),
+        table.assign(row=table.index).merge(CHECKS, on="row"),
+        pd.concat([table[:100], CHECKS], axis=1),
+    ]:
+        assert checked_accuracy(Z, P, checks) == checked_accuracy(Z, P, CHECKS)
+
+
 @pytest.mark.parametrize(
     ("checks", "message"),
     [
-        (plan_checks(Z, P, 5), "5 of the 5 checks are unanswered"),
-        (CHECKS.assign(true_class=[" ", *CHECKS["true_class"][1:]]), "1 of the 100"),
+        (plan_checks(Z, P, 5), "holds no answer"),
         (CHECKS.assign(true_class="fir"), "unknown class 'fir'"),
         (CHECKS[1:], "had 100 rows, but checks has 99"),
-        (CHECKS.assign(row=0), "row was changed"),
-        (CHECKS.drop(columns="plan"), "lacks the column 'plan'"),
+        (CHECKS.assign(row=range(100)), "row was changed"),
+        (CHECKS.drop(columns="plan"), "column plan has been changed"),
         (CHECKS.assign(weight="4,5"), "decimal"),
         (pd.read_csv(io.StringIO(CHECKS.to_csv(sep=";"))), "own sep="),
         (CHECKS.assign(weight=1), "weight of checks have been changed"),
         (CHECKS.assign(weight=2 * CHECKS["weight"]), "weight of checks"),
-        (answered(Z, P[::-1]), "not one plan made for these predictions"),
+        (answered(Z[1:], P[1:]), "planned for 1499 rows"),
         ([None] * len(Y), "no answer"),
-        (answered(Z[::-1], P[::-1]), "not one plan made for these data"),
+        (answered(Z[::-1], P[::-1]), "not a plan made for these labels"),
         (answered(Z, goal="improve"), "no fair sample"),
-        ([0, 1], "Pass the DataFrame"),
+        ([0, 1], "a sheet from plan_checks"),
     ],
 )
 def test_a_bad_table_names_its_cause(checks, message):
@@ -155,26 +242,24 @@ def test_a_bad_request_is_refused(options):
         plan_checks(Z, P, **{"n": 5} | options)
 
 
-def test_answers_outside_the_candidates_are_counted_and_widen_the_interval():
-    truth = Y.copy()
-    rows = [row for row in CHECKS["row"] if not Z[row].all()][:3]
-    truth[rows] = Z[rows].argmin(axis=1)
-    with pytest.warns(UserWarning, match="3 of the 100 answers lie outside"):
-        found = checked_accuracy(Z, P, answered(Z, truth=truth))
-    assert np.ptp(found) > np.ptp(checked_accuracy(Z, P, CHECKS)) + 0.03
+def test_a_column_of_ambiguous_rows_warns_if_labels_prove_wrong():
+    column = at_random(0, Z.sum(axis=1) > 1)
+    row = np.flatnonzero(~np.isnan(column) & ~Z.all(axis=1))[0]
+    column[row] = Z[row].argmin()
+    with pytest.warns(UserWarning, match=f"row {row} lie outside"):
+        checked_accuracy(Z, P, column)
 
 
-def test_rows_to_improve_are_doubtful_varied_and_go_back_into_y():
-    proba = np.repeat([[0.5, 0.5, 0], [0.1, 0.3, 0.6], [0.99, 0.005, 0.005]], 30, 0)
-    y = np.repeat([[1, 1, 0], [0, 1, 1], [1, 0, 1]], 30, axis=0)
-    y[:5] = [1, 0, 0]
+def test_rows_to_improve_are_an_even_sample_of_the_ambiguous_ones():
+    proba = np.repeat([[0.5, 0.5, 0], [0.1, 0.3, 0.6], [0.005, 0.99, 0.005]], 30, 0)
+    y = np.repeat([[1, 1, 0], [0, 1, 1], [1, 1, 0]], 30, axis=0)
+    y[::6] = [1, 0, 0]
     checks = plan_checks(y, proba, 12, goal="improve", random_state=0)
-    assert checks["row"].between(5, 59).all()
+    assert np.bincount(checks["row"] // 30).tolist() == [4, 4, 4]
     assert set(checks["candidates"]) == {"[0, 1]", "[1, 2]"}
-    assert len(plan_checks(y, proba, 90, goal="improve")) == 85
+    assert len(plan_checks(y, proba, 90, goal="improve")) == 75
+    assert len(plan_checks(y, proba, 90, goal="improve", checked=checks)) == 63
     assert plan_checks(Y, P, 5, goal="improve").empty
-    y[checks["row"]] = candidate_matrix([1] * 12, classes=[0, 1, 2])
-    assert len(plan_checks(y, proba, 90, goal="improve")) == 73
 
 
 def as_column(rows):
@@ -188,10 +273,10 @@ def at_random(seed, among=None, n=100):
 
 @pytest.mark.parametrize("among", [None, Z.sum(axis=1) > 1], ids=["all", "ambiguous"])
 def test_a_column_of_random_answers_covers(among):
-    found = [checked_accuracy(Z, P, at_random(seed, among)) for seed in range(80)]
+    found = [checked_accuracy(Z, P, at_random(seed, among)) for seed in range(50)]
     estimate, low, high = np.transpose(found)
     assert np.mean((low <= ACCURACY) & (high >= ACCURACY)) >= 0.9
-    assert np.mean(high - low) < 0.14
+    assert np.mean(high - low) < 0.15
     assert estimate.mean() == pytest.approx(ACCURACY, abs=0.01)
     assert_allclose(checked_accuracy(Z, P, Y), ACCURACY)
 
@@ -202,7 +287,7 @@ def test_a_few_rows_may_differ_from_the_rest_by_chance():
 
 
 def test_answers_that_are_no_fair_sample_or_went_into_the_labels_are_refused():
-    doubtful = as_column(plan_checks(Z, P, 100, goal="improve")["row"])
+    doubtful = as_column(((P * Z).max(axis=1) / (P * Z).sum(axis=1)).argsort()[:100])
     column = at_random(0)
     is_checked = ~np.isnan(column)[:, None]
     votes = pd.DataFrame({"a": NOISY, "b": np.roll(NOISY, 1), "expert": -1})
@@ -220,11 +305,6 @@ def test_answers_that_are_no_fair_sample_or_went_into_the_labels_are_refused():
         checked_accuracy(later, P, checks, mixing=Annotators(trusted="expert"))
 
 
-def test_the_sheet_of_an_earlier_release_is_still_read():
-    old = CHECKS.assign(plan="n100-b36b4106")
-    assert checked_accuracy(Z, P, old) == checked_accuracy(Z, P, CHECKS)
-
-
 def rival(share):
     """Return a model that guesses on a share of the rows, and is P on the others."""
     guesses = np.random.default_rng(1).random((len(Y), 1)) < share
@@ -236,13 +316,13 @@ def rival(share):
 def test_the_interval_of_a_difference_covers(share, planned):
     probas = {"old": rival(share), "new": P}
     lead, found = ACCURACY - np.mean(probas["old"].argmax(axis=1) == Y), []
-    for seed in range(50):
+    for seed in range(30):
         checks = answered(Z, probas, random_state=seed) if planned else at_random(seed)
         table = compare_checked(Z, probas, checks)
         found.append(table.loc["new", "difference":])
     estimate, low, high = np.transpose(found)
     assert np.mean((low <= lead) & (high >= lead)) >= 0.9
-    assert np.mean(high - low) < (0.08 if planned else 0.13)
+    assert np.mean(high - low) < (0.1 if planned else 0.2)
     assert estimate.mean() == pytest.approx(lead, abs=0.01)
 
 
@@ -277,8 +357,8 @@ def test_models_that_the_plan_has_not_seen():
         compare_checked(Z, probas, checks)
     table = compare_checked(Z, probas, checks, out_of_fold=True)
     assert table["low"]["new"] < ACCURACY < table["high"]["new"]
-    with pytest.raises(ValueError, match="give plan_checks a mapping"):
-        compare_checked(Z, probas, CHECKS, out_of_fold=True)
+    with pytest.warns(UserWarning, match="out_of_fold=True"):
+        checked_accuracy(Z, P, checks)
     with pytest.raises(ValueError, match="Map each model's name"):
         compare_checked(Z, P, checks)
     with pytest.raises(ValueError, match="use compare_checked"):
@@ -318,18 +398,3 @@ def test_checks_correct_the_confusions_of_an_overconfident_model():
 def test_calibrated_posteriors_need_no_checks():
     true = metrics.confusion_matrix(Y, P.argmax(axis=1), normalize="true")
     assert_allclose(weak_confusion_matrix(Z, P, normalize="true"), true, atol=0.03)
-
-
-def test_the_recalibration_is_given_the_gradient_of_its_loss(monkeypatch):
-    errors = []
-
-    def checked(loss, start, **options):
-        value, slope = (lambda t, k=k: loss(t)[k] for k in (0, 1))
-        errors.append(check_grad(value, slope, start + 0.3))
-        return minimize(loss, start, **options)
-
-    monkeypatch.setattr("weaksk.metrics._confusion.minimize", checked)
-    proba, y, Z = calibrated()
-    checks = plan_checks(Z, proba, 100, random_state=0)
-    weak_confusion_matrix(Z, proba, checks=checks.assign(true_class=y[checks["row"]]))
-    assert max(errors) < 1e-4

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from weaksk._utils import Array
+from weaksk.labels._checked import read_answers
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import pick
 from weaksk.metrics._posteriors import Posteriors, list_models, read_posteriors
@@ -18,8 +19,8 @@ from weaksk.mixing._base import MixingModel
 
 # Fewer checks a stratum make its variance too uncertain; more blur the strata.
 _PER_STRATUM = 4
-# Posteriors are often too sure, so this much of them is replaced by a coin's toss.
-# Ignoring them altogether widened the benchmark's intervals by up to 6%.
+# Posteriors are often too sure and labels wrong, so this much of each posterior is
+# replaced by a coin's toss. That gives every row a chance to be drawn.
 _DISTRUST = 0.3
 
 
@@ -33,6 +34,7 @@ def plan_checks(
     mixing: MixingModel | None = None,
     classes: Any = None,
     random_state: Any = None,
+    checked: Any = None,
 ) -> pd.DataFrame:
     """Choose the rows whose true class an expert should fill in.
 
@@ -44,22 +46,22 @@ def plan_checks(
     {y}
     y_proba : array-like of shape (n_rows, n_classes), or dict
         Predicted probabilities, whose columns follow the sorted classes unless they
-        are named. Or a mapping from models' names to such, for
-        :func:`~weaksk.metrics.compare_checked`: half of the checks or more then go to
-        the rows on which the models disagree, and since any ambiguous row may be
-        drawn, the answers can judge later models too.
+        are named; rows of NaN are left out. Or a mapping from models' names to such,
+        for :func:`~weaksk.metrics.compare_checked`: half of the checks or more then go
+        to the rows on which the models disagree.
     n : int
-        The number of rows to check.
+        The number of rows to check. The sheet has fewer if no more are left.
     goal : {"estimate", "improve"}, default="estimate"
         ``"estimate"`` draws a sample for :func:`~weaksk.metrics.checked_accuracy`. It
         is stratified by the predicted class and its posterior, and is denser where that
-        is near one half. Rows whose label tells if the prediction is right are drawn
-        only when no others are left. ``"improve"`` takes the rows whose class is most
-        in doubt, spread over the pairs of classes that are confused, and never one
-        that is certain; it may so return fewer than ``n``.
+        is near one half. Rows that look certain are drawn too, since labels may be
+        wrong. ``"improve"`` draws evenly from the rows whose label is ambiguous, and
+        from no others: it serves ``fit`` only.
     {label_options}
     random_state : int, RandomState instance or None, default=None
         Seeds the draw.
+    checked : DataFrame, array-like of shape (n_rows,), or list of those, default=None
+        The sheets and answers so far. Their rows are not asked for again.
 
     Returns
     -------
@@ -75,7 +77,7 @@ def plan_checks(
         candidates
             To improve: the classes that the label allows, as a JSON list.
         plan
-            A code by which a table made for other data is noticed.
+            A code that records the draw, and the data that it was for.
 
     See Also
     --------
@@ -85,15 +87,14 @@ def plan_checks(
     --------
     >>> from weaksk.inspection import plan_checks
     >>> y = [{"a"}, {"a", "b"}, {"b", "c"}, {"a", "c"}]
-    >>> plan_checks(y, [[0.6, 0.3, 0.1]] * 4, 2)[["row", "true_class"]]
-       row true_class
-    0    1       None
-    1    3       None
+    >>> plan_checks(y, [[0.6, 0.3, 0.1]] * 4, 2, checked=["a", "b", None, None]).row
+    0    2
+    1    3
+    Name: row, dtype: int64
     """
     if goal not in ("estimate", "improve"):
         raise ValueError(f'goal must be "estimate" or "improve"; got {goal!r}.')
-    is_mapping = isinstance(y_proba, Mapping)
-    probas = list_models(y_proba) if is_mapping else [y_proba]
+    probas = list_models(y_proba) if isinstance(y_proba, Mapping) else [y_proba]
     posteriors = read_posteriors(y, probas, mixing, classes)
     n_rows = len(posteriors.proba)
     if not isinstance(n, Integral) or not 1 <= n <= n_rows:
@@ -101,37 +102,43 @@ def plan_checks(
             f"n must be a whole number from 1 to {n_rows}, the number of rows; got "
             f"{n!r}."
         )
+    is_eligible = posteriors.is_tested & (
+        posteriors.is_ambiguous | (goal == "estimate")
+    )
+    is_eligible[read_answers(checked, n_rows, posteriors.classes, y).rows] = False
     rng = check_random_state(random_state)
-    if goal == "improve":
-        return _to_improve(posteriors, int(n), rng)
-    frame = posteriors.is_ambiguous if is_mapping else posteriors.is_open
-    return _to_estimate(posteriors, frame, int(n), rng)
+    rows = rng.permutation(np.flatnonzero(is_eligible))
+    plan = _to_estimate if goal == "estimate" else _to_improve
+    return plan(posteriors, rows, min(int(n), len(rows)), rng)
 
 
 def _to_estimate(
-    posteriors: Posteriors, frame: Array, n: int, rng: np.random.RandomState
+    posteriors: Posteriors, rows: Array, n: int, rng: np.random.RandomState
 ) -> pd.DataFrame:
-    """Draw from the rows that ``frame`` marks, and from others once none are left."""
+    """Draw a stratified sample of these rows, which are in random order."""
     predicted = posteriors.predictions[0]
     expected = pick(posteriors.posterior, predicted)
-    order = rng.permutation(len(expected))
-    order = order[np.lexsort([expected[order], predicted[order]])]
-    n_framed, is_contested = min(n, frame.sum()), posteriors.is_contested & (n > 1)
-    contested, agreed, spare = (
-        order[each[order]] for each in (is_contested, frame & ~is_contested, ~frame)
+    # By its label alone, a prediction is wrong (0), open (1) or right (2).
+    verdict = (pick(posteriors.likelihood, predicted) > 0) * (
+        2 - posteriors.is_ambiguous
     )
+    rows = rows[np.lexsort([expected[rows], predicted[rows], verdict[rows]])]
+    is_contested = (np.ptp(posteriors.predictions, axis=0)[rows] > 0) & (n > 1)
+    contested, agreed = rows[is_contested], rows[~is_contested]
     # Half of the checks serve the differences alone, and half serve all the rows.
-    wanted = n_framed * (1 + len(contested) / max(frame.sum(), 1)) // 2
-    n_contested = int(min(max(wanted, n_framed - len(agreed)), len(contested)))
+    wanted = n * (len(rows) + len(contested)) // max(2 * len(rows), 1)
+    n_contested = min(max(wanted, n - len(agreed)), len(contested))
     strata = _strata(contested, expected, n_contested)
-    strata += _strata(agreed, expected, n_framed - n_contested)
-    strata += _strata(spare, expected, n - n_framed)
-    counts = [count for _, count in strata]
+    strata += _strata(agreed, expected, n - n_contested)
+    counts = np.array([count for _, count in strata], dtype=int)
     return write_sheet(
         posteriors,
-        np.concatenate([rng.choice(*each, replace=False) for each in strata]),
+        np.concatenate(
+            [rows[:0], *(rng.choice(*each, replace=False) for each in strata)]
+        ),
+        n_eligible=len(rows),
         stratum=np.repeat(np.arange(len(strata)), counts),
-        weight=np.repeat([len(rows) / count for rows, count in strata], counts),
+        weight=np.repeat([len(members) / count for members, count in strata], counts),
     )
 
 
@@ -151,17 +158,13 @@ def _strata(rows: Array, expected: Array, n: int) -> list[tuple[Array, int]]:
 
 
 def _to_improve(
-    posteriors: Posteriors, n: int, rng: np.random.RandomState
+    posteriors: Posteriors, rows: Array, n: int, rng: np.random.RandomState
 ) -> pd.DataFrame:
-    doubt = 1 - posteriors.posterior.max(axis=1) + posteriors.is_contested
-    rows = rng.permutation(np.flatnonzero((posteriors.posterior > 0).sum(axis=1) > 1))
-    rows = rows[np.argsort(-doubt[rows], kind="stable")]
-    # Each answer makes the next between the same two classes worth less.
-    pairs = pd.DataFrame(np.sort(posteriors.posterior[rows].argsort(axis=1)[:, -2:]))
-    gain = doubt[rows] / np.sqrt(1 + pairs.groupby([0, 1]).cumcount().to_numpy())
-    rows = rows[np.argsort(-gain, kind="stable")[:n]]
+    """Draw a systematic sample, so that each likeliest class has its share."""
+    rows = rows[np.argsort(posteriors.posterior[rows].argmax(axis=1), kind="stable")]
+    rows = rows[((np.arange(n) + rng.uniform()) * len(rows) / max(n, 1)).astype(int)]
     candidates = [
         json.dumps(posteriors.classes[allowed].tolist(), ensure_ascii=False)
-        for allowed in posteriors.allowed[rows]
+        for allowed in posteriors.likelihood[rows] > 0
     ]
-    return write_sheet(posteriors, rows, candidates=candidates)
+    return write_sheet(posteriors, rows, n_eligible=0, candidates=candidates)

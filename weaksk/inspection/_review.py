@@ -1,17 +1,23 @@
 """Which rows a person should look at, and in what order."""
 
+import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from weaksk._fit._folds import with_copies_grouped
+from weaksk._fit._sample import Sample
 from weaksk._utils import Array, positive
 from weaksk._utils._posterior import compute_posterior
+from weaksk.labels._checked import Answers, read_answers
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
-from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
+from weaksk.mixing._base import is_informative, likelihood_rows
 from weaksk.mixing._unstated import as_mixing
-from weaksk.model_selection._folds import fit_folds, read_for
+from weaksk.model_selection._folds import cut, fit_folds, read_for
 from weaksk.model_selection._wrapped import innermost, widen
 
 # What a class outside the label weighs against one inside, if the model says nothing.
@@ -45,12 +51,14 @@ def review_labels(
         Weak labels, as the estimator reads them.
     groups : array-like of shape (n_rows,), default=None
         Each row's group. A number of folds keeps the groups whole, and so do the
-        estimator's inner folds, if there are enough groups.
-    checked : array-like of shape (n_rows,), default=None
-        An expert's answers, as for ``fit``. Each fold is fitted with those of its own
-        training rows, so no row's prediction has seen its answer.
+        estimator's inner folds, if there are enough groups. Without groups, it keeps
+        copies of a row together, unless rows repeat as often as a category's levels.
+    checked : DataFrame, array-like of shape (n_rows,), or list of those, default=None
+        An expert's answers, as for ``fit``. They take the place of their rows' labels,
+        and those rows come last. No row's prediction has seen its own answer.
     cv : int, splitter or iterable of splits, default=10
-        As in :func:`~weaksk.model_selection.cross_val_predict`.
+        As in :func:`~weaksk.model_selection.cross_val_predict`. Rows that it never
+        tests come last, with NaN.
     n_jobs : int, default=None
         The number of folds to fit in parallel.
     verbose : int, default=0
@@ -98,30 +106,62 @@ def review_labels(
             "WeakLogisticRegression, or a loss that gives probabilities."
         )
     labels = read_for(estimator, X, y)
+    answers = read_answers(checked, len(labels), labels.classes, X)
+    if groups is None and isinstance(cv, Integral):
+        copies = _number_copies(X, labels)
+        if cv <= copies.max() + 1 < len(labels):
+            cv = cut(estimator, X, y, cv, copies)[0]
     options = {"n_jobs": n_jobs, "verbose": verbose, "params": params or {}}
     parts = []
     folds = fit_folds(estimator, X, y, labels, cv, groups, checked, options)
     for fitted, X_test, test in folds:
         proba = widen(fitted.predict_proba(X_test), fitted.classes_, labels.classes)
-        mixing = as_mixing(getattr(innermost(fitted), "mixing_", None))
-        named = getattr(innermost(fitted), "class_support_", np.ones(proba.shape[1]))
-        fold = _review_fold(mixing, labels.take(test), proba, named / named.mean())
-        parts.append(fold.set_axis(test))
-    table = pd.concat(parts).sort_index()
-    table["probably_outside"] = table["outside_probability"] > 0.5
-    order = np.lexsort((table.pop("confidence"), ~table["probably_outside"]))
+        part = _review_fold(innermost(fitted), labels, answers, test, proba)
+        parts.append(part.set_axis(test))
+    table = pd.concat(parts).reindex(range(len(labels)))
+    if n_untested := table["predicted"].isna().sum():
+        warnings.warn(
+            f"cv never tests {n_untested} of the {len(table)} rows. They come last, "
+            "with NaN.",
+            stacklevel=2,
+        )
+    is_asked = table.index.isin(answers.rows)
+    table["probably_outside"] = (table["outside_probability"] > 0.5) & ~is_asked
+    order = np.lexsort(
+        (table.pop("confidence") + 2 * is_asked, ~table["probably_outside"])
+    )
     return table.set_axis(_index_of(X, y, len(table))).iloc[order]
 
 
+def _number_copies(X: Any, labels: Labels) -> Array:
+    """Give equal rows one number, whatever the features are."""
+    if not sparse.issparse(X):
+        cells = np.asarray(X, dtype=None if hasattr(X, "dtype") else object)
+        hashes = pd.util.hash_pandas_object(
+            pd.DataFrame(cells.reshape(len(cells), -1)), index=False
+        )
+        X = np.sqrt(pd.factorize(hashes)[0])[:, None]
+    groups = with_copies_grouped(Sample(X, labels, np.ones(len(labels)))).groups
+    assert groups is not None
+    return groups
+
+
 def _review_fold(
-    mixing: MixingModel, labels: Labels, proba: Array, usage: Array
+    model: Any, labels: Labels, answers: Answers, rows: Array, proba: Array
 ) -> pd.DataFrame:
-    values = labels.block()
+    mixing, values = as_mixing(getattr(model, "mixing_", None)), labels.block(rows)
     inside = (mixing.agreement(values) > 0) | ~is_informative(mixing, values)[:, None]
-    likelihood = likelihood_rows(mixing, values)
+    likelihood = likelihood_rows(mixing, values).astype(np.float64)
+    given = answers.given
+    _, answered, at = np.intersect1d(rows, given.rows, return_indices=True)
+    inside[answered] = likelihood[answered] = given.sets[at]
     log_prior = np.log(positive(proba.astype(np.float64)))
     posterior = compute_posterior(log_prior, likelihood)
-    doubt = _DOUBT * np.minimum((inside * usage).max(axis=1, keepdims=True), 1)
+    usage = getattr(model, "class_support_", np.ones(proba.shape[1]))
+    doubt = _DOUBT * (inside * usage / usage.mean()).max(axis=1, keepdims=True).clip(
+        max=1
+    )
+    doubt[answered] = 0
     trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
     doubting = compute_posterior(
         log_prior, np.where(trusts_label & ~inside, doubt, likelihood)

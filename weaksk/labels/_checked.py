@@ -25,7 +25,7 @@ class Answers(NamedTuple):
     sets: Array
     """For each of them, the sorted classes that it may be; all if it was left blank."""
 
-    def where(self, keep: Array) -> "Answers":
+    def where(self, keep: Any) -> "Answers":
         """Return the answers that a mask marks."""
         return Answers(self.rows[keep], self.sets[keep])
 
@@ -46,7 +46,7 @@ class Plan(NamedTuple):
 
     n_drawn: int
     n_eligible: int
-    """The number of rows that the draw was from."""
+    """The number of rows that the sample stands for; 0 if it stands for none."""
     n_rows: int
     rows: str
     """A digest of the drawn rows; the next two are of the labels and predictions."""
@@ -116,7 +116,7 @@ def merge_rounds(rounds: list[Round], n_classes: int) -> Answers:
 
 
 def own_column(
-    sheet: pd.DataFrame, name: str, fits: Callable[[pd.Series], Any] = np.size
+    sheet: pd.DataFrame, name: str, fits: Callable[[pd.Series], Any] = lambda _: True
 ) -> pd.Series | None:
     """Find one of a sheet's own columns, among any that were joined to it.
 

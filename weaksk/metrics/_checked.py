@@ -1,6 +1,5 @@
 """The accuracy of one model or several, from rows whose true class was checked."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import check_confidence
 from weaksk.metrics._posteriors import list_models, read_posteriors
-from weaksk.metrics._sheet import read_answers
+from weaksk.metrics._sheet import read_checks
 from weaksk.metrics._survey import estimate_accuracies
 from weaksk.metrics._unbiased import AccuracyEstimate
 from weaksk.mixing._base import MixingModel
@@ -25,14 +24,15 @@ def checked_accuracy(
     mixing: MixingModel | None = None,
     classes: Any = None,
     confidence: float = 0.95,
+    out_of_fold: bool = False,
 ) -> AccuracyEstimate:
     """Estimate the accuracy from a few rows that an expert has checked.
 
     The estimate is the mean posterior of the predicted class, corrected by its
     weighted error on the checked rows. It is unbiased however poor the model and the
-    mixing rates are; good ones only narrow the interval. Labels that rule classes out
-    are trusted, unless an answer contradicts one, which gives a warning and a wider
-    interval, or unless they settle every row. Read more in :doc:`/checking`.
+    labels are; good ones only narrow the interval. Several sheets are pooled. A blank,
+    or an answer such as "ash or elm", widens the interval by what its row could be.
+    Read more in :doc:`/checking`.
 
     Neither ``y`` nor a row's probabilities may have seen that row's answer. A sheet
     shows if they have changed since it was planned; a column shows only gross cases.
@@ -45,6 +45,7 @@ def checked_accuracy(
     {label_options}
     confidence : float, default=0.95
         The level of the interval.
+    {out_of_fold}
 
     Returns
     -------
@@ -59,7 +60,7 @@ def checked_accuracy(
 
     References
     ----------
-    Angelopoulos et al. (2023), and Wilson (1927): see :doc:`/references`.
+    Angelopoulos et al. (2023): see :doc:`/references`.
 
     Examples
     --------
@@ -67,15 +68,15 @@ def checked_accuracy(
     >>> from weaksk.metrics import checked_accuracy
     >>> y = [{"a"}, {"a", "b"}, {"a", "b"}, {"c"}]
     >>> y_proba = [[0.6, 0.3, 0.1]] * 4
-    >>> checks = plan_checks(y, y_proba, 2)
-    >>> checks["true_class"] = ["a", "b"]
+    >>> checks = plan_checks(y, y_proba, 4)
+    >>> checks["true_class"] = ["a", "a", "a or b", "c"]
     >>> checked_accuracy(y, y_proba, checks)
-    AccuracyEstimate(estimate=0.5, low=0.5, high=0.5)
+    AccuracyEstimate(estimate=0.66..., low=0.5, high=0.75)
     """
     check_confidence(confidence)
     posteriors = read_posteriors(y, [y_proba], mixing, classes)
-    answers = read_answers(checks, y, posteriors)
-    accuracy, _ = estimate_accuracies(posteriors, answers, confidence)
+    checks = read_checks(checks, y, posteriors, out_of_fold)
+    accuracy, _ = estimate_accuracies(posteriors, checks, confidence)
     return AccuracyEstimate(*accuracy[0].tolist())
 
 
@@ -106,9 +107,7 @@ def compare_checked(
     {label_options}
     confidence : float, default=0.95
         The level of each interval.
-    out_of_fold : bool, default=False
-        State that no row was predicted by a fit that had seen its answer. Otherwise
-        a model that the sheet was not planned for gets a warning.
+    {out_of_fold}
 
     Returns
     -------
@@ -128,14 +127,7 @@ def compare_checked(
     """
     check_confidence(confidence)
     posteriors = read_posteriors(y, list_models(probas), mixing, classes)
-    answers = read_answers(checks, y, posteriors, any_model=True)
-    if not answers.is_planned and not out_of_fold:
-        warnings.warn(
-            "Some of these probabilities are not those that plan_checks was given. A "
-            "model that was fitted to the answers will look too good on them. Predict "
-            "with cross_val_predict(..., checked=), and pass out_of_fold=True.",
-            stacklevel=2,
-        )
+    checks = read_checks(checks, y, posteriors, out_of_fold)
     names = "accuracy", "low", "high", "difference", "difference_low", "difference_high"
-    found = np.hstack(estimate_accuracies(posteriors, answers, confidence))
+    found = np.hstack(estimate_accuracies(posteriors, checks, confidence))
     return pd.DataFrame(found, list(probas), names)

@@ -5,20 +5,18 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_softmax
+from scipy.optimize import minimize_scalar
 from sklearn.metrics import classification_report
 
+from weaksk._fit._correction import Beliefs, correct_posteriors
 from weaksk._utils import Array, safe_log
 from weaksk._utils._posterior import compute_posterior
 from weaksk.metrics._docs import metric_docs
 from weaksk.metrics._inputs import pick
 from weaksk.metrics._posteriors import Posteriors, read_posteriors
-from weaksk.metrics._sheet import Answers, read_answers
+from weaksk.metrics._sheet import Checks, read_checks
 from weaksk.metrics._survey import estimate_accuracies
 from weaksk.mixing._base import MixingModel
-
-_AXES = {"true": 1, "pred": 0, "all": None}
 
 
 @metric_docs
@@ -30,13 +28,14 @@ def weak_confusion_matrix(
     mixing: MixingModel | None = None,
     classes: Any = None,
     normalize: str | None = None,
+    out_of_fold: bool = False,
 ) -> Array:
     """Return the expected number of rows of each true and each predicted class.
 
     A row counts towards each true class by its posterior. Without ``checks`` this
     assumes that the probabilities and the mixing model are right, and so it flatters
     a model that is sure of its mistakes. Checked rows count as they were answered, and
-    recalibrate the posteriors of the others. Read more in :doc:`/checking`.
+    correct the others' posteriors, as in ``fit``. Read more in :doc:`/checking`.
 
     Parameters
     ----------
@@ -46,6 +45,7 @@ def weak_confusion_matrix(
     {label_options}
     normalize : {"true", "pred", "all"}, default=None
         Divide by the total of each true class, of each predicted one, or of all.
+    {out_of_fold}
 
     Returns
     -------
@@ -64,12 +64,16 @@ def weak_confusion_matrix(
     array([[0.8, 1. ],
            [0.2, 0. ]])
     """
-    if normalize not in (None, *_AXES):
-        raise ValueError(f"normalize must be None or one of {list(_AXES)}.")
-    counts = _count(read_posteriors(y, [y_proba], mixing, classes), y, checks)
+    axes = {"true": 1, "pred": 0, "all": None}
+    if normalize not in (None, *axes):
+        raise ValueError(f"normalize must be None or one of {list(axes)}.")
+    posteriors = read_posteriors(y, [y_proba], mixing, classes)
+    if checks is not None:
+        checks = read_checks(checks, y, posteriors, out_of_fold)
+    counts = _count(posteriors, checks)
     if normalize is None:
         return counts
-    totals = counts.sum(axis=_AXES[normalize], keepdims=True)
+    totals = counts.sum(axis=axes[normalize], keepdims=True)
     return counts / np.where(totals > 0, totals, 1)
 
 
@@ -83,6 +87,7 @@ def weak_classification_report(
     classes: Any = None,
     digits: int = 2,
     output_dict: bool = False,
+    out_of_fold: bool = False,
 ) -> Any:
     """Report each class's precision, recall and F1 from expected counts.
 
@@ -99,6 +104,7 @@ def weak_classification_report(
         The number of decimals in the text.
     output_dict : bool, default=False
         Whether to return a dict, which ``pandas.DataFrame`` takes, in place of text.
+    {out_of_fold}
 
     Returns
     -------
@@ -112,7 +118,9 @@ def weak_classification_report(
     0.9
     """
     posteriors = read_posteriors(y, [y_proba], mixing, classes)
-    counts = sparse.coo_array(_count(posteriors, y, checks))
+    if checks is not None:
+        checks = read_checks(checks, y, posteriors, out_of_fold)
+    counts = sparse.coo_array(_count(posteriors, checks))
     report = classification_report(
         counts.row,
         counts.col,
@@ -128,62 +136,37 @@ def weak_classification_report(
     return re.sub(r"(?m) +(\d[\d.e+-]*)$", lambda m: f"{float(m[1]):10.0f}", report)
 
 
-def _count(posteriors: Posteriors, y: Any, checks: Any) -> Array:
-    posterior = posteriors.posterior
-    if checks is not None:
-        posterior = _corrected(posteriors, read_answers(checks, y, posteriors))
+def _count(posteriors: Posteriors, checks: Checks | None) -> Array:
+    posterior = (
+        posteriors.posterior if checks is None else _corrected(posteriors, checks)
+    )
     counts = np.zeros((len(posteriors.classes),) * 2)
-    np.add.at(counts.T, posteriors.predictions[0], posterior)
+    np.add.at(
+        counts.T, posteriors.predictions[0], posterior * posteriors.is_tested[:, None]
+    )
     return counts
 
 
-def _corrected(posteriors: Posteriors, answers: Answers) -> Array:
+def _corrected(posteriors: Posteriors, checks: Checks) -> Array:
     """Return posteriors that agree with the answers, and with their accuracy."""
-    logs, classes = (
-        _recalibrate(posteriors, answers),
-        np.arange(len(posteriors.classes)),
+    posterior, predicted = posteriors.posterior, posteriors.predictions[0]
+    beliefs = Beliefs(
+        posterior, posteriors.proba, posteriors.likelihood, posteriors.named
     )
-    logs[answers.rows] = safe_log(1.0 * (answers.truth[:, None] == classes))
-    predicted = posteriors.predictions[0]
+    logs = safe_log(correct_posteriors(beliefs, checks.answers))
+    if not len(posteriors.contradicted_by(checks.answers)):
+        logs[posteriors.likelihood == 0] = -np.inf
+    is_predicted = predicted[:, None] == np.arange(len(posteriors.classes))
 
     def shifted(log_odds: float) -> Array:
-        return compute_posterior(
-            logs, np.exp(log_odds * (predicted[:, None] == classes))
-        )
+        return compute_posterior(logs, np.exp(log_odds * is_predicted))
 
-    if answers.weight is None:
+    if not checks.draws:
         return shifted(0)
-    accuracy = estimate_accuracies(posteriors, answers)[0][0, 0]
+    accuracy = estimate_accuracies(posteriors, checks)[0][0, 0]
 
     def gap(log_odds: float) -> float:
-        return abs(pick(shifted(log_odds), predicted).mean() - accuracy)
+        hits = pick(shifted(log_odds), predicted)
+        return abs(hits[posteriors.is_tested].mean() - accuracy)
 
     return shifted(minimize_scalar(gap, bounds=(-15, 15), options={"xatol": 1e-8}).x)
-
-
-def _recalibrate(posteriors: Posteriors, answers: Answers) -> Array:
-    """Fit a power for the model and for the label, and odds for each class.
-
-    Each has a normal prior of unit variance, about the value that changes nothing.
-    """
-    floor = 1 / len(posteriors.proba)  # The rows cannot vouch for a smaller chance.
-    logs = np.log(np.stack([posteriors.proba, posteriors.likelihood]) + floor)
-    barred = safe_log(
-        1.0 * (posteriors.allowed | answers.are_outside(posteriors).any())
-    )
-    start = np.r_[1, 1, np.zeros(len(posteriors.classes))]
-
-    def scores(theta: Array, rows: Any) -> Array:
-        return np.tensordot(theta[:2], logs[:, rows], 1) + theta[2:] + barred[rows]
-
-    def loss(theta: Array) -> tuple[float, Array]:
-        log_proba = log_softmax(scores(theta, answers.rows), axis=1)
-        slope = np.exp(log_proba)
-        slope[np.arange(len(slope)), answers.truth] -= 1
-        pull = theta - start
-        return (
-            pull @ pull / 2 - pick(log_proba, answers.truth).sum(),
-            pull + np.r_[np.tensordot(logs[:, answers.rows], slope), slope.sum(axis=0)],
-        )
-
-    return scores(minimize(loss, start, jac=True, method="L-BFGS-B").x, slice(None))

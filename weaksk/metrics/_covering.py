@@ -15,6 +15,7 @@ from weaksk.metrics._inputs import (
     mean_of,
     pick,
     read_predicted,
+    without_untested,
 )
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._unstated import as_mixing
@@ -61,6 +62,7 @@ def covering_rate(
     0.5
     """
     model = as_mixing(mixing)
+    y_pred, sample_weight = without_untested(y_pred, sample_weight)
     labels, predicted = read_predicted(y, y_pred, model, classes)
     weight = check_weights(sample_weight, len(labels))
     hits, scored, _ = tally_covering(model, labels, predicted, weight, labels.classes)
@@ -131,6 +133,7 @@ def accuracy_bounds(
     >>> accuracy_bounds([{"a"}, {"a", "b"}, {"b", "c"}, {"c"}], ["a", "a", "b", "b"])
     AccuracyBounds(low=0.25, high=0.75)
     """
+    y_pred, sample_weight = without_untested(y_pred, sample_weight)
     labels, predicted = read_predicted(y, y_pred, as_mixing(mixing), classes)
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
 

@@ -8,17 +8,22 @@ y : array-like of shape (n_rows,) or (n_rows, n_classes)
     Weak labels, in any form of :doc:`/labels`.""",
     "y_pred": """\
 y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
-    Predicted classes, or probabilities of which the largest is taken.""",
+    Predicted classes, or probabilities of which the largest is taken. Rows with
+    NaN are left out.""",
     "y_proba": """\
 y_proba : array-like of shape (n_rows, n_classes)
     Predicted probabilities. The columns follow the sorted classes, as those of
-    ``predict_proba`` do, unless they are named by class.""",
+    ``predict_proba`` do, unless they are named by class. Rows of NaN are left out.""",
     "checks": """\
-checks : DataFrame, or array-like of shape (n_rows,)
-    The table from :func:`~weaksk.inspection.plan_checks` for the same ``y`` and
-    ``mixing``, with ``true_class`` filled in. Or, for rows that were drawn at random
-    from all rows or from all ambiguous ones, a column with their true classes, and
-    None, NaN or ``""`` elsewhere.""",
+checks : DataFrame, array-like of shape (n_rows,), or list of those
+    Sheets from :func:`~weaksk.inspection.plan_checks` for the same ``y``, with
+    ``true_class`` filled in; a column beside them counts for its own rows only. Or,
+    for rows drawn at random from all rows or from all ambiguous ones, a column with
+    their true classes, and None, NaN or ``""`` elsewhere.""",
+    "out_of_fold": """\
+out_of_fold : bool, default=False
+    State that no row was predicted by a fit that had seen its answer. Otherwise a
+    model that no sheet was planned for gets a warning.""",
     "label_options": """\
 mixing : MixingModel, default=None
     How the labels arose; None means that the true class is a candidate. Rates

@@ -1,17 +1,49 @@
 """Bring labels, predictions and weights into line for a metric."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
 from weaksk._utils import Array, Matrix, column_names, name_some, row_blocks
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._names import match_names
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel, fitted_to, is_informative
+
+
+def fill_untested(outputs: list[Any], stacklevel: int) -> tuple[list[Any], Array]:
+    """Put a tested row's prediction in place of each NaN; mark the tested rows."""
+    gaps = [np.atleast_1d(pd.isna(np.asarray(each))) for each in outputs]
+    if len({len(each) for each in gaps}) > 1:
+        raise ValueError("The models' predictions differ in their numbers of rows.")
+    is_tested = ~np.any([each.all(axis=tuple(range(1, each.ndim))) for each in gaps], 0)
+    if is_tested.all():
+        return outputs, is_tested
+    if not is_tested.any():
+        raise ValueError("Every prediction is NaN. Pass those of some tested rows.")
+    warnings.warn(
+        f"{np.sum(~is_tested)} of the {len(is_tested)} rows have no prediction (NaN), "
+        "and are left out.",
+        stacklevel=stacklevel,
+    )
+    source = np.where(is_tested, np.arange(len(is_tested)), is_tested.argmax())
+    filled = [_safe_indexing(each, source) for each in outputs]
+    return [
+        new.set_axis(old.index) if hasattr(old, "iloc") else new
+        for old, new in zip(outputs, filled, strict=True)
+    ], is_tested
+
+
+def without_untested(y_pred: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """Take the weight off the rows that cross-validation never predicted."""
+    (y_pred,), is_tested = fill_untested([y_pred], stacklevel=4)
+    if is_tested.all():
+        return y_pred, sample_weight
+    return y_pred, check_weights(sample_weight, len(is_tested)) * is_tested
 
 
 def read_predicted(

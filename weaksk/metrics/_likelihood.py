@@ -14,6 +14,7 @@ from weaksk.metrics._inputs import (
     mean_of,
     pick,
     read_proba,
+    without_untested,
 )
 from weaksk.mixing._base import MixingModel, likelihood_rows, scoring_rows
 from weaksk.mixing._unstated import as_mixing
@@ -53,6 +54,7 @@ def weak_log_loss(
     >>> round(weak_log_loss([[1, 1, 0]], [[0.4, 0.4, 0.2]]), 3)
     0.223
     """
+    y_proba, sample_weight = without_untested(y_proba, sample_weight)
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
     table, weight = evidence_table(as_mixing(mixing), labels, sample_weight)
     return 0.0 - mean_log_likelihood(table, mean_of(weight, weight.sum()), proba)
@@ -108,6 +110,7 @@ def approximated_accuracy(
     >>> round(approximated_accuracy([[1, 1, 0]], [[0.6, 0.2, 0.2]]), 3)
     0.75
     """
+    y_proba, sample_weight = without_untested(y_proba, sample_weight)
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
     table, weight = likelihood_table(as_mixing(mixing), labels, sample_weight)
     return mean_posterior(table, mean_of(weight, weight.sum()), proba)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from weaksk._utils import Array, normalise, positive
 from weaksk._utils._posterior import compute_posterior
-from weaksk.metrics._inputs import fit_rates, pick, read_proba
+from weaksk.labels._checked import Answers
+from weaksk.metrics._inputs import fill_untested, fit_rates, read_proba
 from weaksk.mixing._base import (
     MixingModel,
     is_informative,
@@ -30,27 +30,21 @@ class Posteriors:
     """Each model's most probable classes, as columns."""
     proba: Array
     """The mean of the models' probabilities."""
-    agreement: Array
-    """The labels themselves, in a form that no rate of the mixing model affects."""
+    is_tested: Array
+    """The rows that all models have predicted. The others hold placeholders."""
+    named: Array
+    """The classes that a label names, whatever the mixing model's rates are."""
     likelihood: Array
     posterior: Array
-    allowed: Array
-    """The classes that the label leaves possible. A learned rate rules out none."""
 
-    @cached_property
+    @property
     def is_ambiguous(self) -> Array:
-        return self.allowed.sum(axis=1) > 1
+        return np.count_nonzero(self.likelihood, axis=1) > 1
 
-    @property
-    def is_open(self) -> Array:
-        """Whether the label leaves it open if some model's prediction is right."""
-        maybe = np.any([pick(self.allowed, each) for each in self.predictions], axis=0)
-        return maybe & self.is_ambiguous
-
-    @property
-    def is_contested(self) -> Array:
-        """Whether only a check can tell which model is right."""
-        return self.is_open & (np.ptp(self.predictions, axis=0) > 0)
+    def contradicted_by(self, answers: Answers) -> Array:
+        """Return the rows whose label rules their answer out."""
+        allowed = answers.sets & (self.likelihood[answers.rows] > 0)
+        return answers.rows[~allowed.any(axis=1)]
 
 
 def read_posteriors(
@@ -58,30 +52,27 @@ def read_posteriors(
 ) -> Posteriors:
     """Read labels and held-out probabilities; learn from them any rate left open."""
     model = as_mixing(mixing)
+    probas, is_tested = fill_untested(probas, stacklevel=4)
     read = [read_proba(y, each, model, classes) for each in probas]
     labels = read[0][0]
     proba: Array = np.mean([each for _, each in read], axis=0)
-    values, weight = labels.block(), np.ones(len(labels))
+    values, weight = labels.block(), 1.0 * is_tested
     if needs_classifier(model):
         counts = Counts(count_sizes(values, weight), support(model, values, weight))
         model = model.resolve(labels, counts).start(labels, weight)
         model = model.learn(labels, weight, proba, first=True)
     model = fit_rates(model, y, labels, None)[0]
+    is_given = is_informative(model, values)[:, None]
     if model.traits.likelihood:
         likelihood = likelihood_rows(model, values).astype(np.float64)
         posterior = compute_posterior(np.log(positive(proba)), likelihood)
     else:
-        is_given = is_informative(model, values)[:, None]
         likelihood = posterior = normalise(np.where(is_given, values, proba))
-    is_stated = model.traits.has_sets and not model.is_learned
+    credit = model.agreement(values)
+    named = is_given & (credit == credit.max(axis=1, keepdims=True))
+    predictions = [each.argmax(axis=1) for _, each in read]
     return Posteriors(
-        labels.classes,
-        [each.argmax(axis=1) for _, each in read],
-        proba,
-        model.agreement(values),
-        likelihood,
-        posterior,
-        allowed=(likelihood > 0) | (not is_stated),
+        labels.classes, predictions, proba, is_tested, named, likelihood, posterior
     )
 
 

@@ -1,134 +1,85 @@
-"""Means over all rows, from posteriors and a stratified sample of true classes.
+"""Means over all rows, from posteriors and stratified samples of true classes.
 
-A payoff has a row per label and a column per class: what the row scores, from 0 to 1,
-if that class is the true one. Its mean is estimated by the difference estimator of
-survey sampling: the expected payoff, plus the weighted error on the checked rows.
+A payoff has a row per label and a column per class: what the row scores if that class
+is the true one. Its total is estimated by the difference estimator of survey sampling:
+the expected payoff, plus the weighted error on the checked rows. Each sample gives one
+such estimate, in which the rows asked before it count for themselves alone. These
+estimates are uncorrelated, and are averaged by the samples' sizes.
 """
 
-from typing import Any, NamedTuple
-
 import numpy as np
-from scipy.stats import norm, t
+from scipy.stats import t
 
-from weaksk._utils import Array
+from weaksk._utils import Array, normalise, positive
 from weaksk.metrics._posteriors import Posteriors
-from weaksk.metrics._sheet import Answers
+from weaksk.metrics._sheet import Checks, Draw
 
 
 def estimate_accuracies(
-    posteriors: Posteriors, answers: Answers, confidence: float = 0.95
+    posteriors: Posteriors, checks: Checks, confidence: float = 0.95
 ) -> tuple[Array, Array]:
     """Return each model's accuracy, and its lead over the first, with intervals."""
-    if answers.weight is None:
+    if not checks.draws:
         raise ValueError(
-            "checks lacks the columns stratum and weight. Make the plan with "
-            'goal="estimate": rows chosen to improve a model are no fair sample.'
+            'checks has no sheet with goal="estimate". Rows that were chosen to '
+            "improve a model are no fair sample of all rows."
         )
-    level, classes = (1 + confidence) / 2, np.arange(len(posteriors.classes))
+    classes, is_tested = np.arange(len(posteriors.classes)), posteriors.is_tested
     hits = [
-        (each[:, None] == classes).astype(np.float32) for each in posteriors.predictions
+        ((each[:, None] == classes) & is_tested[:, None]).astype(np.int8)
+        for each in posteriors.predictions
     ]
-    payoffs = hits + [(1 + each - hits[0]) / 2 for each in hits]
-    possible = _possible_classes(posteriors, answers)
-    unsure = [_varies(each, possible) for each in payoffs]
-
-    # One set of weights serves all the payoffs, so that the accuracies differ by the
-    # leads. It is scaled to the known numbers of contested and of other open rows.
-    cells = 1 * np.any(unsure, axis=0) + np.any(unsure[len(hits) :], axis=0)
-    cell, outside = cells[answers.rows], answers.are_outside(posteriors)
-    scale = np.bincount(cells)[cell] / np.bincount(cell, answers.weight)[cell]
-    design = _Design(answers.weight * scale, answers.stratum, cell)
-    found = []
-    for payoff, is_unsure in zip(payoffs, unsure, strict=True):
-        expected = (posteriors.posterior * payoff).sum(axis=1)
-        scored = payoff[answers.rows, answers.truth]
-        sampled = is_unsure & np.isin(cells, cell)
-        errors = scored - expected[answers.rows]
-        total = design.total(expected[sampled], errors, sampled[answers.rows], level)
-        total += _bounds(expected[is_unsure & ~sampled]) + expected[~is_unsure].sum()
-        if outside.any():
-            # As large a share of all the labels may exclude the truth, and the rows
-            # that they wrongly settle were never sampled. The plan favours rows whose
-            # label allows the prediction, so the share is read off the other answers.
-            seen = outside[(scored < 1) | outside]
-            most = _wilson(
-                seen.mean(), seen.var() / len(seen), len(seen), norm.ppf(level)
-            )[1]
-            settled = expected[~is_unsure & (np.ptp(payoff, axis=1) > 0)]
-            hidden = total[2] * most / max(1 - most, 1e-12)
-            total += [0, -most * settled.sum(), min(hidden, (1 - settled).sum())]
-        found.append(total.round(9))
-    accuracy, lead = np.split(np.array(found) / len(cells), 2)
+    payoffs = hits + [each - hits[0] for each in hits]
+    totals = [_total(each, posteriors, checks, confidence) for each in payoffs]
+    accuracy, lead = np.split(np.array(totals) / is_tested.sum(), 2)
     # When every disagreement is checked a lead is exact, but for rounding.
-    differs = np.any(np.not_equal(posteriors.predictions, posteriors.predictions[0]), 1)
-    return accuracy, 2 * lead - 1 + np.outer(differs, [0, -1e-15, 1e-15])
+    differs = [each.any() for each in payoffs[len(hits) :]]
+    return accuracy, lead + np.outer(differs, [0, -1e-15, 1e-15])
 
 
-def _possible_classes(posteriors: Posteriors, answers: Answers) -> Array:
-    """Trust the labels, unless an answer contradicts one or none is ambiguous.
+def _total(
+    payoff: Array, posteriors: Posteriors, checks: Checks, confidence: float
+) -> Array:
+    """Return the estimate of a payoff's total, and the ends of its interval."""
+    rows, sets = checks.answers
+    expected = (posteriors.posterior * payoff).sum(axis=1)
+    least, most = payoff.min(axis=1), payoff.max(axis=1)
+    spread = most - least
+    # An answer that names several classes, or none, leaves its row's payoff a range.
+    likely = normalise(sets * positive(posteriors.posterior[rows]))
+    least[rows] = payoff[rows].min(axis=1, where=sets, initial=1)
+    most[rows] = payoff[rows].max(axis=1, where=sets, initial=-1)
+    errors = np.zeros((len(payoff), 3))
+    errors[rows] = np.c_[(likely * payoff[rows]).sum(axis=1), least[rows], most[rows]]
+    errors[rows] -= expected[rows, None]
 
-    Then only the kinds of rows that were never drawn are left to their labels.
-    """
-    if posteriors.is_ambiguous.any() and not answers.are_outside(posteriors).any():
-        return posteriors.allowed
-    kind = 1 * ~posteriors.is_open + ~posteriors.is_ambiguous  # Open, settled, exact.
-    return posteriors.allowed | (kind <= kind[answers.rows].max())[:, None]
+    draws, sizes = checks.draws, [len(draw.rows) for draw in checks.draws]
+    total, variance = np.full(3, expected.sum()), np.zeros(3)
+    n_telling, n_represented, leverage = 0, 0.0, 0.0
+    for share, draw in zip(np.divide(sizes, sum(sizes)), draws, strict=True):
+        total += share * (draw.weight @ errors[draw.rows] + errors[draw.earlier].sum(0))
+        total += share * draw.n_unreached * spread.max() * np.array([0, -1, 1])
+        variance += share**2 * _variance(errors[draw.rows], draw)
+        weight = draw.weight[spread[draw.rows] > 0]
+        n_telling += len(weight)
+        n_represented += share * weight.sum()
+        leverage += share**2 * weight @ (weight - 1)
 
-
-def _varies(payoff: Array, possible: Array) -> Array:
-    """Mark the rows whose payoff depends on which possible class is true."""
-    highest = payoff.max(axis=1, where=possible, initial=0)
-    return highest > payoff.min(axis=1, where=possible, initial=1)
-
-
-def _bounds(expected: Array) -> Array:
-    """Return the total and its interval for rows that no check stands for."""
-    return np.array([expected.sum(), 0, len(expected)])
-
-
-class _Design(NamedTuple):
-    """For each check: the rows that it stands for, its stratum, and its cell."""
-
-    weight: Array
-    stratum: Any
-    cell: Array
-
-    def total(
-        self, expected: Array, errors: Array, counts: Array, level: float
-    ) -> Array:
-        """Return some rows' total and its interval; ``counts`` marks their checks."""
-        if not counts.any():
-            return _bounds(expected)
-        weight, stratum, cell = self
-        errors = errors * counts
-        share = np.clip(expected.mean() + weight @ errors / len(expected), 0, 1)
-        # Sampling without replacement: a row that stands for itself adds no variance.
-        influence = (weight * (weight - 1)).clip(0)
-        if counts.sum() == len(expected) and np.allclose(weight[counts], 1):
-            return len(expected) * np.full(3, share)
-        # The sizes of the cells are known, so only errors within a cell add variance.
-        errors -= (
-            np.bincount(cell, weight * errors)[cell] / np.bincount(cell, weight)[cell]
-        )
-        size = np.bincount(stratum)[stratum]
-        errors -= np.bincount(stratum, errors)[stratum] / size
-        squares = np.where(size > 1, errors**2 * size / (size - 1).clip(1), counts / 2)
-        variance = influence @ squares / len(expected) ** 2
-        n_random = weight[counts].sum() ** 2 / max(influence[counts].sum(), 1)
-        # Two similar models leave few checks to judge by, hence Student's quantile.
-        z = t.ppf(level, counts.sum())
-        # Half a row of continuity correction lets a few rows be all right.
-        ends = len(expected) * _wilson(share, variance, n_random, z) + [-0.5, 0.5]
-        return np.r_[len(expected) * share, ends.clip(0, len(expected))]
+    bounds = least.sum(), most.sum()
+    if not n_telling or bounds[0] == bounds[1]:
+        return np.r_[np.clip(total[0], *bounds), bounds]
+    # What one check stands for. By the rule of three, the checks may have missed a few
+    # surprises by chance; half a step more is the continuity correction.
+    step = spread.max() * leverage / n_represented
+    seen = t.ppf((1 + confidence) / 2, n_telling) * np.sqrt(variance)
+    margin = np.hypot(seen, np.log(1 - confidence) * step) + step / 2
+    return np.clip(total + margin * [0, -1, 1], *bounds)
 
 
-def _wilson(share: float, variance: float, n_random: float, z: float) -> Array:
-    """Return Wilson's interval for as many random rows as would give this variance.
-
-    The sample is taken to hold one more surprise than it does, so that the interval
-    does not close up when the checks happen to hold none.
-    """
-    surprise = 1 / n_random
-    n = (share * (1 - share) + surprise) / (variance + surprise**2)
-    half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-    return (share + z**2 / (2 * n) + np.array([-half, half])) / (1 + z**2 / n)
+def _variance(errors: Array, draw: Draw) -> Array:
+    """Return the variance of each column's weighted total, without replacement."""
+    size = np.bincount(draw.stratum)[draw.stratum, None]
+    means = np.stack([np.bincount(draw.stratum, each) for each in errors.T], axis=1)
+    centred = errors - means[draw.stratum] / size
+    squares = np.where(size > 1, centred**2 * size / (size - 1).clip(1), errors**2)
+    return (draw.weight * (draw.weight - 1)).clip(0) @ squares

@@ -21,6 +21,7 @@ from weaksk.metrics._inputs import (
     pick,
     read_predicted,
     read_proba,
+    without_untested,
 )
 from weaksk.mixing._base import MixingModel, expected, is_informative, support
 from weaksk.mixing._patterns import Counts, count_sizes
@@ -84,6 +85,7 @@ def unbiased_accuracy(
     (0.8, True)
     """
     check_confidence(confidence)
+    y_pred, sample_weight = without_untested(y_pred, sample_weight)
     labels, predicted = read_predicted(y, y_pred, as_mixing(mixing), classes)
     model, weight = fit_rates(as_mixing(mixing), y, labels, sample_weight)
     _warn_if_unfounded(model, labels, weight)
@@ -181,6 +183,7 @@ def virtual_brier(
     >>> round(virtual_brier([[1, 1, 0]], [[0.5, 0.3, 0.2]]), 3)
     0.18
     """
+    y_proba, sample_weight = without_untested(y_proba, sample_weight)
     labels, proba = read_proba(y, y_proba, as_mixing(mixing), classes)
     table, weight = virtual_table(as_mixing(mixing), labels, sample_weight)
     return -neg_brier(table, mean_of(weight, weight.sum()), proba)
