@@ -146,7 +146,7 @@ def _read_column(column: Any, n_rows: int, classes: Array, like: Any) -> Round:
     cells = pd.Series(
         to_list(column if len(shape) == 1 else np.ravel(column)), dtype="O"
     )
-    cells = cells[cells.notna() & (cells.map(str).str.strip() != "")]
+    cells = cells[~_is_blank(cells)]
     rows = cells.index.to_numpy(np.intp)
     return Round(Answers(rows, _read_cells(cells, rows, classes)))
 
@@ -166,11 +166,10 @@ def _read_sheets(table: Any, n_rows: int, classes: Array) -> list[Round]:
             "file with its own sep=, and skip any lines above the header."
         )
     _refuse_lost_names(cells, classes)
-    is_blank = cells.isna() | (cells.map(str).str.strip() == "")
-    rows = rows.map(clean_name)[lambda text: text.notna() | ~is_blank]
+    rows = rows.map(clean_name)[lambda text: text.notna() | ~_is_blank(cells)]
     rows = pd.to_numeric(rows, errors="coerce").sort_values()
-    codes = own_column(table, "plan", lambda c: c.map(str).str.match(_CODE).any())
-    codes = pd.Series("", table.index) if codes is None else codes.map(str).str.strip()
+    codes = own_column(table, "plan", lambda c: any(map(_CODE.search, map(str, c))))
+    codes = pd.Series("", table.index) if codes is None else codes.map(str)
     rounds = []
     for code, part in rows.groupby(codes, sort=False):
         plan = _read_plan(str(code), n_rows)
@@ -185,8 +184,13 @@ def _read_sheets(table: Any, n_rows: int, classes: Array) -> list[Round]:
     return rounds
 
 
+def _is_blank(cells: pd.Series) -> Array:
+    is_space = [isinstance(cell, str) and not cell.strip() for cell in cells]
+    return cells.isna().to_numpy() | np.array(is_space, dtype=bool)
+
+
 def _read_plan(code: str, n_rows: int) -> Plan | None:
-    if not (found := _CODE.fullmatch(code)):
+    if not (found := _CODE.search(code)):
         return None
     if int(found[3]) != n_rows:
         raise ValueError(
