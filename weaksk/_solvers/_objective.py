@@ -1,5 +1,6 @@
 """The penalised mean loss of a linear model, and its gradient."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._solvers._problem import Problem
-from weaksk._solvers._rows import Block, Summer, Terms
-from weaksk._utils import Array, Matrix
+from weaksk._solvers._rows import LARGE, Block, Summer, Terms
+from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.losses._base import Loss
 
 
@@ -70,7 +71,11 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
         if weight is not None:
             value, gradient = value * weight, gradient * weight[:, None]
         sums = np.empty_like(parameters)
-        sums[:-1] = X.T @ gradient if sparse.issparse(X) else (gradient.T @ X).T
+        if sparse.issparse(X):
+            sums[:-1] = X.T @ gradient
+        else:
+            strips = _strips(X, parameters)
+            sums[:-1].T[:] = sum(gradient[s].T @ X[s] for s in strips)
         sums[-1] = np.ones(len(value), gradient.dtype) @ gradient
         return value.sum(dtype=np.float64), sums
 
@@ -78,9 +83,20 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
 def linear_scores(X: Matrix, parameters: Array) -> Array:
     """Return X W + b laid out class by class, where sums over classes are fastest."""
     coef = parameters[:-1]
-    scores = np.asfortranarray(X @ coef) if sparse.issparse(X) else (coef.T @ X.T).T
+    if sparse.issparse(X):
+        return np.add(X @ coef, parameters[-1], order="F")
+    scores = np.empty((len(X), coef.shape[1]), np.result_type(X, coef), order="F")
+    for strip in _strips(X, parameters):
+        np.matmul(coef.T, X[strip].T, out=scores[strip].T)
     scores += parameters[-1]
     return scores
+
+
+def _strips(X: Array, parameters: Array) -> Iterable[slice]:
+    """Cut rows so that BLAS need not copy them, which with few classes is most work."""
+    if 4 * parameters.size * parameters.shape[1] > LARGE:
+        return [slice(None)]
+    return row_blocks(len(X), parameters.size, LARGE)
 
 
 def class_scores(scores: Array, loss: Loss) -> Array:

@@ -11,9 +11,9 @@ from scipy import sparse
 from weaksk._utils import Array, Matrix, dense, row_blocks
 from weaksk._utils._threads import block_mapper
 
-# As many multiplications as take the time of an iteration's overhead, and as many
-# numbers as may be held whatever the size of the data.
-LARGE = 1_500_000
+# Products of fewer multiplications take less than an iteration's overhead, and OpenBLAS
+# does them in place. As many numbers may be held whatever the size of the data.
+LARGE = 1_000_000
 # The numbers in a block that stay in the cache from one step of a pass to the next.
 BLOCK_CELLS = 2**19
 # With a smaller share of entries that are not zero, sparse products are the faster.
