@@ -1,8 +1,8 @@
 """Kernels as explicit features: exact on all rows, a Nyström map on some.
 
 With L L' the kernel matrix of the landmark rows, the features of a row are
-L^-1 k(landmarks, row). A pivoted Cholesky factorisation gives L some ten times
-faster than the SVD in scikit-learn's ``Nystroem``, and drops repeated rows itself.
+L^-1 k(landmarks, row). A pivoted Cholesky factorisation gives L for a fraction of
+the work of the SVD in scikit-learn's ``Nystroem``, and drops repeated rows itself.
 """
 
 import warnings
@@ -13,15 +13,14 @@ import numpy as np
 from scipy import linalg
 
 from weaksk._models._kernels import Kernel
+from weaksk._solvers._centring import SINGLE_TOL
 from weaksk._utils import Array, Matrix, row_blocks
 
 # Directions with less than this share of the largest diagonal entry are dropped. It is
 # far enough above float64's rounding for the choice among the others to be sure.
 _RANK_TOLERANCE = 1e-10
 # What lies beyond this share of the largest entry is more than float32's rounding.
-_CLEARLY = 1e-4
-# Features are computed in float32 only if the basis magnifies rounding by less.
-_MOST_MAGNIFIED = 100
+CLEARLY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,9 @@ class KernelMap:
     def features(self, X: Matrix, dtype: Any = np.float64) -> Array:
         """Map some rows."""
         features = np.empty((X.shape[0], self.basis.shape[1]), dtype)
-        is_mild = np.abs(self.basis).max() < _MOST_MAGNIFIED * abs(self.basis[0, 0])
+        # The basis magnifies the kernel's rounding, which may rule out float32.
+        rounding = np.finfo(dtype).eps * np.abs(self.basis).max()
+        is_mild = rounding < SINGLE_TOL * abs(self.basis[0, 0])
         basis = self.basis.astype(dtype if is_mild else np.float64, copy=False)
         multiply = linalg.get_blas_funcs("trmm", (basis,))
         for rows in row_blocks(X.shape[0], len(basis), 2**20):
@@ -66,7 +67,7 @@ class KernelMap:
 def _factorise(K: Array) -> tuple[Array, Array, bool]:
     """Return the landmarks to keep, their basis, and whether that is triangular."""
     size = np.abs(K).max()
-    if np.abs(K - K.T).max() > _CLEARLY * size:
+    if np.abs(K - K.T).max() > CLEARLY * size:
         raise ValueError(
             "The kernel matrix of the training rows is not symmetric. Pass the kernel "
             "of the training rows with themselves, or (K + K.T) / 2."
@@ -99,7 +100,7 @@ def _clip(K: Array) -> tuple[Array, Array, bool]:
     """Keep the positive part of a matrix that the Cholesky factor does not cover."""
     values, vectors = linalg.eigh(K, driver="evd")
     size = np.abs(values).max()
-    if values[0] < -_CLEARLY * size:
+    if values[0] < -CLEARLY * size:
         warnings.warn(
             "The kernel matrix is indefinite: its eigenvalues run from "
             f"{values[0]:.3g} to {values[-1]:.3g}, and the negative ones are clipped "

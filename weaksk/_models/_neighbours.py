@@ -12,11 +12,10 @@ from sklearn.utils.extmath import row_norms
 from weaksk._models._kernels import recentred
 from weaksk._utils import Array, Matrix, dense, row_blocks
 
-# The farthest of a row's neighbours weighs exp(-this). 4 serves nearly as well.
+# The farthest of a row's neighbours weighs exp(-this).
 _FALL = 8
 # An exact search is quadratic unless a tree can help, as it does in few columns. So in
-# a large table each row is compared with this many: that finds 96% of the neighbours
-# among 100,000 rows of 50 columns, and finding 98% adds no accuracy.
+# a large table each row is compared with this many: see benchmarks/few_labels.py.
 _N_COMPARED, _TREE_COLUMNS = 7500, 8
 
 

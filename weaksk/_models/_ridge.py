@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from weaksk._models._kernel_map import CLEARLY
 from weaksk._utils import Array, row_blocks
-
-# Added to 1 - h, which is zero for a group that alone determines a direction.
-_SLACK = 1e-4
 
 
 class Ridge:
@@ -76,7 +74,8 @@ def _leverage_correction(A: Array) -> Callable[[Array], Array]:
     """Return multiplication by the inverse of I - A A', for a stack of matrices A."""
     is_tall = A.shape[1] > A.shape[2]
     h = A.swapaxes(1, 2) @ A if is_tall else A @ A.swapaxes(1, 2)
-    inverse = np.linalg.inv((1 + _SLACK) * np.eye(h.shape[1], dtype=h.dtype) - h)
+    # 1 - h is zero, but for rounding, for a group that alone determines a direction.
+    inverse = np.linalg.inv((1 + CLEARLY) * np.eye(h.shape[1], dtype=h.dtype) - h)
     if is_tall:
         return lambda r: r + A @ (inverse @ (A.swapaxes(1, 2) @ r))
     return partial(np.matmul, inverse)

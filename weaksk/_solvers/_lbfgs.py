@@ -18,11 +18,11 @@ from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
 
-# The least and the most pairs that L-BFGS remembers; 20 save no pass. With very many
-# parameters SciPy's work on them rivals a pass, and fewer pairs are faster.
+# The least and the most pairs that L-BFGS remembers. With very many parameters
+# SciPy's work on them rivals a pass.
 _MEMORY = 3, 10
 # The gradient's plain length must be within this many times the tolerance, too. That
-# costs ordinary fits no pass; at 100, one outlier can leave a coefficient 7% off.
+# binds only where the Hessian misleads, as one outlier makes it do.
 _DOUBT = 30
 
 

@@ -21,9 +21,8 @@ from weaksk._utils import Array
 from weaksk.losses._softmax import MarginalLikelihood
 
 # The first batch is held to zero as if by rows of this total curvature. Fitted freely,
-# a few ambiguous rows lead to an optimum that later ones cannot leave: with 1 in place
-# of 20, batches of 8 rows lose 10 to 20 points. A batch of more than a few rows is held
-# less, in proportion, or batches of 2,000 lose 2 points.
+# a few ambiguous rows lead to an optimum that later ones cannot leave. A batch of more
+# than a few rows is held less, in proportion: see `batches` in benchmarks/scale.py.
 _FIRST_ANCHOR, _FEW_ROWS = 20.0, 128
 
 

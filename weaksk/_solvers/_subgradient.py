@@ -16,13 +16,10 @@ from weaksk._solvers._precondition import Metric
 from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._utils import Array
 
-# Chosen on the one-vs-all hinge over five UCI tables, for the fewest passes that end
-# within 0.3% of the optimum. A step is in margins, momentum in passes.
-_FIRST_STEP, _FIRST_MOMENTUM = 2.0, 20
-# Planes are averaged over about the last eighth of the passes.
-_WINDOW = 8
-# The gap counts moves of the scores up to this share of their mean square. Without
-# them, fits stop up to 0.5% above the optimum.
+# The passes that momentum lasts at first, when a step is one margin long. The hinge
+# table of benchmarks/speed.py chose it, and the next.
+_FIRST_MOMENTUM = 20
+# The gap counts moves of the scores up to this share of their mean square.
 _REACH = 0.1
 
 
@@ -35,7 +32,7 @@ def subgradient(
     on_step: Callable[[float], None],
 ) -> Result:
     """Minimise until the estimated relative gap is below sqrt(tol) / 4."""
-    objective, step = metric.objective, 2 * _FIRST_STEP
+    objective, step = metric.objective, 2.0
     best, (least, best_gradient) = start, objective(start)
     floor, planes = floor_below(least), _MeanPlane(metric)
     patience = 0.0
@@ -45,7 +42,7 @@ def subgradient(
             if not np.isfinite(least):
                 return Result(best, least, n_iter - 1, Status.STALLED)
             # Shorter steps need more momentum to cross the flat directions.
-            lasts = _FIRST_MOMENTUM * (_FIRST_STEP / step) ** 0.5
+            lasts = _FIRST_MOMENTUM / step**0.5
             whitener = as_hessian(metric.moments.array / step).whitener(objective)
             x, gradient, patience = best, best_gradient, lasts
             velocity = np.zeros_like(start)
@@ -66,7 +63,7 @@ def subgradient(
         if not value < -floor:
             patience = 0
             continue
-        planes.add(x, value, gradient)
+        planes.add(x, value, gradient, lasts)
         allowed = allowed_gap(tol, least)
         if n_iter % 10 == 0 and planes.gap(best, least, allowed) <= allowed:
             return Result(best, least, n_iter, Status.CONVERGED)
@@ -92,12 +89,13 @@ class _MeanPlane:
         self.metric, self.count = metric, 0
         self.once = self.twice = np.zeros(1)
 
-    def add(self, x: Array, value: float, gradient: Array) -> None:
+    def add(self, x: Array, value: float, gradient: Array, lasts: float) -> None:
+        """Add a plane, and forget the others as fast as the momentum does."""
         ridge, pull = self._penalty(x)
         slope = gradient - pull
         plane = np.append(slope, value - ridge - np.vdot(slope, x))
         self.count += 1
-        share = min(1, _WINDOW / self.count)
+        share = 1 / min(self.count, lasts)
         self.once = self.once + share * (plane - self.once)
         self.twice = self.twice + share * (self.once - self.twice)
 
