@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 
 from weaksk._utils._frames import as_pandas as as_pandas
 from weaksk._utils._saved import Saved as Saved
@@ -77,10 +77,7 @@ def sum_by(groups: Array, values: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     """Return the softmax of each row, in the scores' type and memory layout."""
-    p = scores - scores.max(axis=1, keepdims=True)
-    np.exp(p, out=p)
-    p /= p.sum(axis=1, keepdims=True)
-    return p
+    return special.softmax(scores, axis=1)
 
 
 def project_to_simplex(points: Array) -> Array:
