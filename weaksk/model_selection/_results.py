@@ -75,3 +75,24 @@ def tabulate(
                 ranks = rankdata(np.nan_to_num(-means, nan=np.inf), method="min")
                 results[f"rank_{key}"] = ranks.astype(np.int32)
     return results
+
+
+def check_refit(refit: Any, names: list[str]) -> Any:
+    """Return ``refit``, if it can choose among several scores."""
+    if refit and not callable(refit) and refit not in names:
+        raise ValueError(
+            f"With several scorers, refit must name one of {names}, or be a function "
+            f"or False; got {refit!r}."
+        )
+    return refit
+
+
+def choose(results: dict[str, Any], by: Any) -> dict[str, Any]:
+    """Return the attributes of the best candidate by a score or a function, if any."""
+    if not by:
+        return {}
+    best = by(results) if callable(by) else results[f"rank_test_{by}"].argmin()
+    found = {"best_index_": best, "best_params_": results["params"][best]}
+    if not callable(by):
+        found["best_score_"] = results[f"mean_test_{by}"][best]
+    return found

@@ -190,8 +190,9 @@ class WeakScorer:
 
     def _positive(self, mixing: MixingModel | None, classes: Array) -> list[int]:
         """List the column of the class to score, unless all are."""
-        is_mean = self.name != "f1" and len(classes) > 2 and self.pos_label is None
-        if self.name not in _OF_ONE_CLASS or is_mean:
+        if self.name not in _OF_ONE_CLASS:
+            return []
+        if self.name != "f1" and len(classes) > 2 and self.pos_label is None:
             return []
         label = self._pos_label(mixing)
         if len(classes) > 2 or label not in classes.tolist():

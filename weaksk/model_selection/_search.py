@@ -1,15 +1,13 @@
 """scikit-learn's searches, with folds and a score that suit weak labels."""
 
 from collections.abc import Iterable
-from functools import partialmethod
-from itertools import count
+from functools import partial, partialmethod
+from itertools import count, product
 from numbers import Real
 from time import perf_counter
 from typing import Any, Self
 
-import numpy as np
 from joblib import effective_n_jobs
-from sklearn import metrics
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import (
     GridSearchCV,
@@ -25,13 +23,22 @@ from weaksk._fit._folds import read_groups
 from weaksk._utils import Saved, request_weights
 from weaksk._utils._docstrings import filled_from
 from weaksk._utils._frames import sliceable
-from weaksk._utils._parameters import is_name
 from weaksk.labels._alignment import check_alignment, check_weights
-from weaksk.labels._read import Labels, unwrap
-from weaksk.mixing._unstated import as_mixing
-from weaksk.model_selection._folds import answer_column, cut, keep_classes, read_for
-from weaksk.model_selection._results import report_failures, tabulate
-from weaksk.model_selection._scorers import METRICS, WeakScorer, get_scorer
+from weaksk.model_selection._criteria import SEVERAL, scorers_for
+from weaksk.model_selection._folds import (
+    Splits,
+    answer_column,
+    cut,
+    keep_classes,
+    read_for,
+)
+from weaksk.model_selection._results import (
+    Outcomes,
+    check_refit,
+    choose,
+    report_failures,
+    tabulate,
+)
 from weaksk.model_selection._trials import (
     Candidate,
     Rows,
@@ -99,52 +106,43 @@ class _WeakSearch(Saved, BaseEstimator):
         -------
         self
         """
-        raises = is_name(self.error_score, "raise")
-        if not raises and not isinstance(self.error_score, Real):
+        if self.error_score != "raise" and not isinstance(self.error_score, Real):
             raise ValueError(
                 f'error_score must be "raise" or a number; got {self.error_score!r}.'
             )
+        if is_several := isinstance(self.scoring, SEVERAL):
+            check_refit(self.refit, list(self.scoring))
         settings = list(self._settings())
         if not (estimators := [self._estimator(each) for each in settings]):
             raise ValueError("There is no candidate. Give at least one setting.")
         is_one_kind = len({type(mixing_of(each)) for each in estimators}) == 1
         reader = estimators[0] if is_one_kind else self.estimator
+
         X, y = sliceable(X), sliceable(y)
         labels = read_for(reader, X, y)
         check_alignment(X, y, len(labels), sample_weight)
         if sample_weight is not None:
             sample_weight = check_weights(sample_weight, len(labels))
         checked = answer_column(estimators[0], X, y, labels, checked)
-        scorers = self._scorers(estimators, mixing_of(reader), _is_plain(y, labels))
-        splits, inner_groups = cut(
-            reader, X, y, self.cv, groups, shuffle=True, random_state=0
-        )
-        metadata = {"sample_weight": sample_weight, "checked": checked}
-        data = Rows(X, y, metadata | {"groups": inner_groups}, params)
+        splits, inner = cut(reader, X, y, self.cv, groups, shuffle=True, random_state=0)
+        data = Rows(X, y, sample_weight, inner, checked, params)
+
         for estimator in estimators:
             keep_classes(estimator, labels)
+        scorers = scorers_for(self.scoring, estimators, mixing_of(reader), y, labels)
         candidates = [*map(Candidate, count(), settings, estimators, scorers)]
-        sides = ["test", "train"] if self.return_train_score else ["test"]
-        outcomes = self._evaluate(candidates, data, splits, sides, raises)
-        report_failures(outcomes, self.error_score)
-
-        names = [n for row in outcomes for trial in row for n in trial.get("test", ())]
-        if not names:  # There is nothing to choose by, so let the cause be raised.
-            self._evaluate(candidates, data, splits, sides, raises=True)
-        names = list(dict.fromkeys([*scorers[0]] * _is_several(self.scoring) + names))
-        results = tabulate(settings, outcomes, names, sides, self.error_score)
-        is_several = _is_several(self.scoring) or names != ["score"]
-        found = self._choose(
-            results, self._refit_name(names) if is_several else "score"
-        )
-        chosen = scorers[found.get("best_index_", 0)]
+        results, names = self._evaluate(candidates, data, splits)
+        is_multimetric = is_several or names != ["score"]
+        name = check_refit(self.refit, names) if is_multimetric else "score"
+        found = choose(results, self.refit if callable(self.refit) else name)
         if self.refit:
-            if groups is not None:
-                data.metadata["groups"] = read_groups(groups, len(labels), 1)
-            found |= self._refit(found["best_params_"], data)
+            groups = None if groups is None else read_groups(groups, len(labels), 1)
+            found |= self._refit(found["best_params_"], data._replace(groups=groups))
+
         self.__dict__ = {k: v for k, v in vars(self).items() if k[-1] != "_"} | found
-        self.scorer_ = chosen if _is_several(self.scoring) else chosen["score"]
-        self.cv_results_, self.multimetric_ = results, is_several
+        chosen = scorers[found.get("best_index_", 0)]
+        self.scorer_ = chosen if is_several else chosen["score"]
+        self.cv_results_, self.multimetric_ = results, is_multimetric
         self.n_splits_ = len(splits)
         return self
 
@@ -184,77 +182,33 @@ class _WeakSearch(Saved, BaseEstimator):
     def _estimator(self, setting: dict[str, Any]) -> Any:
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
-    def _scorers(self, estimators: list[Any], mixing: Any, is_plain: bool) -> list[Any]:
-        """Return each candidate's scorers by name."""
-        scoring = self.scoring
-        if scoring is None:
-            has_likelihood = as_mixing(mixing).traits.likelihood
-            scoring = "neg_weak_log_loss" if has_likelihood else "neg_virtual_brier"
-            if not all(hasattr(each, "predict_proba") for each in estimators):
-                scoring = "covering_rate"
-        if not _is_several(scoring):
-            scoring = {"score": scoring}
-        else:
-            self._refit_name(scoring)
-        named = scoring if isinstance(scoring, dict) else {n: n for n in scoring}
-        # Likelihoods of the same labels compare across the rates of one kind of model,
-        # and across kinds that give one class a row. All else needs one standard.
-        kinds = [mixing_of(each) for each in estimators]
-        if not is_plain:
-            kinds = [own if type(own) is type(mixing) else mixing for own in kinds]
-        return [
-            {name: _scorer(each, mixing, own, is_plain) for name, each in named.items()}
-            for own in kinds
-        ]
-
     def _evaluate(
-        self, candidates: Any, data: Rows, splits: Any, sides: list[str], raises: bool
-    ) -> list[list[dict[str, Any]]]:
-        """Return what became of each candidate in each fold."""
+        self, candidates: list[Candidate], data: Rows, splits: Splits
+    ) -> tuple[dict[str, Any], list[str]]:
+        """Return ``cv_results_``, and the names of the scores in it."""
+        sides = ["test", "train"] if self.return_train_score else ["test"]
         per_fold = -(-effective_n_jobs(self.n_jobs) // len(splits))
-        tasks = [
-            delayed(run_fold)(
-                paths,
-                data,
-                dict(zip(sides, (test, train), strict=False)),
-                train,
-                raises,
-            )
-            for paths in batches(candidates, data, per_fold)
-            for train, test in splits
-        ]
+        tasks = [*product(batches(candidates, data, per_fold), splits)]
+        run = partial(run_fold, data=data, sides=sides)
+        raises = self.error_score == "raise"
         parallel = Parallel(
             self.n_jobs, pre_dispatch=self.pre_dispatch, return_as="generator"
         )
-        outcomes: list[list[dict[str, Any]]] = [[] for _ in candidates]
-        name, total = type(self).__name__, len(candidates) * len(splits)
-        with tqdm(desc=name, total=total, unit="fit", disable=not self.verbose) as bar:
-            for found in parallel(tasks):
+        outcomes: Outcomes = [[] for _ in candidates]
+        title, total = type(self).__name__, len(candidates) * len(splits)
+        with tqdm(desc=title, total=total, unit="fit", disable=not self.verbose) as bar:
+            for found in parallel(delayed(run)(*t, raises=raises) for t in tasks):
                 for number, outcome in found.items():
                     outcomes[number].append(outcome)
                 bar.update(len(found))
-        return outcomes
-
-    def _refit_name(self, names: Any) -> Any:
-        if self.refit and not callable(self.refit) and self.refit not in list(names):
-            raise ValueError(
-                f"With several scorers, refit must name one of {list(names)}, or be a "
-                f"function or False; got {self.refit!r}."
-            )
-        return self.refit
-
-    def _choose(self, results: dict[str, Any], name: Any) -> dict[str, Any]:
-        if callable(self.refit):
-            best = self.refit(results)
-            return {"best_index_": best, "best_params_": results["params"][best]}
-        if not name:
-            return {}
-        best = results[f"rank_test_{name}"].argmin()
-        return {
-            "best_index_": best,
-            "best_params_": results["params"][best],
-            "best_score_": results[f"mean_test_{name}"][best],
-        }
+        report_failures(outcomes, self.error_score)
+        scored = [name for row in outcomes for o in row for name in o.get("test", ())]
+        if not scored:  # There is nothing to choose by, so let the cause be raised.
+            run(*tasks[0], raises=True)
+        asked = self.scoring if isinstance(self.scoring, SEVERAL) else []
+        names = list(dict.fromkeys([*asked, *scored]))
+        settings = [candidate.setting for candidate in candidates]
+        return tabulate(settings, outcomes, names, sides, self.error_score), names
 
     def _refit(self, setting: dict[str, Any], data: Rows) -> dict[str, Any]:
         estimator, start = self._estimator(setting), perf_counter()
@@ -264,33 +218,6 @@ class _WeakSearch(Saved, BaseEstimator):
         if hasattr(best, "feature_names_in_"):
             found["feature_names_in_"] = best.feature_names_in_
         return found
-
-
-def _is_several(scoring: Any) -> bool:
-    return isinstance(scoring, list | tuple | set | dict)
-
-
-def _is_plain(y: Any, labels: Labels) -> bool:
-    """Whether ``y`` is a column with one class a row, as scikit-learn expects."""
-    is_column = labels.labellers is None and unwrap(y)[0].shape[1:] in [(), (1,)]
-    return is_column and bool(np.all(labels.values.sum(axis=1) == 1))
-
-
-def _scorer(given: Any, mixing: Any, own: Any, is_plain: bool) -> Any:
-    """Return the scorer for a name; one of ours gets a mixing model if it has none."""
-    if is_name(given, *METRICS):
-        given = get_scorer(given)
-    if isinstance(given, WeakScorer) and given.mixing is None:
-        mixing = own if given.name == "neg_weak_log_loss" else mixing
-        return get_scorer(given.name, mixing, pos_label=given.pos_label)
-    if callable(given):
-        return given
-    if is_plain and is_name(given, *metrics.get_scorer_names()):
-        return metrics.get_scorer(given)
-    raise ValueError(
-        f"scoring must be a scorer or one of {list(METRICS)}; got {given!r}. "
-        "scikit-learn's other names need one class a row in y."
-    )
 
 
 @_search_docs

@@ -37,8 +37,9 @@ class Rows(NamedTuple):
 
     X: Any
     y: Any
-    metadata: dict[str, Any]
-    """The weights, groups and answers, which find their own way to the steps."""
+    sample_weight: Any
+    groups: Any
+    checked: Any
     params: dict[str, Any]
 
     def take(self, estimator: Any, rows: Array, train: Array) -> "Rows":
@@ -48,12 +49,16 @@ class Rows(NamedTuple):
             is_by_row = is_listed and count_rows(value) == count_rows(self.X)
             return _safe_indexing(value, rows) if is_by_row else value
 
-        named = ({k: part(v) for k, v in each.items()} for each in self[2:])
-        return Rows(features_of(estimator, self.X, rows, train), part(self.y), *named)
+        X = features_of(estimator, self.X, rows, train)
+        y, weight, groups, checked = map(part, self[1:-1])
+        params = {key: part(value) for key, value in self.params.items()}
+        return Rows(X, y, weight, groups, checked, params)
 
     def params_for(self, estimator: Any, *, is_last: bool = True) -> dict[str, Any]:
+        """Name the weights, groups and answers as the estimator's ``fit`` expects."""
         found = dict(self.params)
-        for name, values in self.metadata.items():
+        for name in "sample_weight", "groups", "checked":
+            values = getattr(self, name)
             if np.any(pd.notna(values)):  # A fold may have none of the answers.
                 keys = fit_keys(estimator, name)
                 if name == "sample_weight" and is_last:  # Any classifier may take it.
@@ -79,6 +84,7 @@ class Rows(NamedTuple):
         return head, head.fit_transform(self.X, self.y, **params)
 
     def fit_last(self, estimator: Any, features: Any) -> Any:
+        """Return a copy of the last step, fitted on the transformers' output."""
         model = clone(self.last_step(estimator))
         return model.fit(features, self.y, **self.params_for(model))
 
@@ -114,16 +120,16 @@ def _penalty(model: Any) -> str:
 
 
 def run_fold(
-    paths: list[Path], data: Rows, sides: dict[str, Array], train: Array, raises: bool
+    paths: list[Path], split: Any, *, data: Rows, sides: list[str], raises: bool
 ) -> dict[int, dict[str, Any]]:
     """Return each candidate's times, its scores on each side, and any errors."""
-    first = paths[0][0].estimator
+    first, (train, test) = paths[0][0].estimator, split
     rows, attempt = data.take(first, train, train), partial(_attempt, raises)
     fitted, head_error, head_time = attempt(rows.fit_head, first)
     head, features = fitted or (None, None)
     judges = {
         side: _judge(head, data.take(first, positions, train), raises)
-        for side, positions in sides.items()
+        for side, positions in zip(sides, (test, train), strict=False)
     }
     outcomes = {}
     for path in paths:
@@ -163,8 +169,8 @@ def _fit_path(path: Path, rows: Rows, features: Any, raises: bool) -> list[Any]:
 
 def _judge(head: Any, rows: Rows, raises: bool) -> Callable[..., tuple[Any, str]]:
     """Return what scores a last step on these rows, which it transforms only once."""
-    weight = rows.metadata["sample_weight"]
-    held_out = HeldOut(rows.y, weight, rows.metadata["checked"])
+    weight = rows.sample_weight
+    held_out = HeldOut(rows.y, weight, rows.checked)
     features = cache(lambda: rows.X if head is None else head.transform(rows.X))
 
     def score(scorer: Any, model: Any) -> Any:
