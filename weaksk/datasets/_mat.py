@@ -1,13 +1,12 @@
 """Read the MATLAB files in which partial-label data sets are exchanged."""
 
 import os
-import zlib
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 from sklearn.utils import Bunch
 
 from weaksk._utils import Array, Matrix, dense, name_some
@@ -62,15 +61,18 @@ def load_mat(path: str | os.PathLike[str]) -> Bunch:
            [0, 1]])
     """
     variables = _read_variables(path)
-    for fields in (variables, *_structs(variables)):
-        for prefix in ("", "train_"):
-            if all(_key(fields, prefix, role) for role in ("data", "candidates")):
-                return _read_split(fields) if prefix else _read_whole(fields)
-    found = [*variables, *(key for struct in _structs(variables) for key in struct)]
+    structs = [
+        {name: value[name].item() for name in value.dtype.names}
+        for value in variables.values()
+        if value.dtype.names and value.size == 1
+    ]
+    for fields, prefix in product([variables, *structs], ["", "train_"]):
+        if all(_key(fields, prefix, role) for role in ("data", "candidates")):
+            return _read_set(fields, prefix)
     raise ValueError(
         f"{os.fspath(path)!r} holds no features and candidates under known names. "
-        f"Keys found: {found}. Expected one of {_KEYS['data']} and one of "
-        f"{_KEYS['candidates']}; read other layouts with scipy.io.loadmat."
+        f"Keys found: {[*chain(variables, *structs)]}. Expected one of {_KEYS['data']} "
+        f"and one of {_KEYS['candidates']}; read other layouts with scipy.io.loadmat."
     )
 
 
@@ -78,28 +80,12 @@ def _read_variables(path: str | os.PathLike[str]) -> dict[str, Any]:
     with open(path, "rb") as file:
         try:
             variables = loadmat(file, mat_dtype=True)
-        except (
-            MatReadError,
-            NotImplementedError,
-            ValueError,
-            OSError,
-            IndexError,
-            TypeError,
-            zlib.error,
-        ) as error:
+        except Exception as error:  # SciPy's errors on a damaged file share no type.
             raise ValueError(
                 f"{os.fspath(path)!r} is damaged, or not a MATLAB file of version 7 "
                 f"or earlier ({error}). Save it again with save(..., '-v7')."
             ) from error
     return {key: value for key, value in variables.items() if key[:2] != "__"}
-
-
-def _structs(variables: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {name: value[name].item() for name in value.dtype.names}
-        for value in variables.values()
-        if value.dtype.names and value.size == 1
-    ]
 
 
 def _key(fields: dict[str, Any], prefix: str, role: str) -> str | None:
@@ -108,18 +94,13 @@ def _key(fields: dict[str, Any], prefix: str, role: str) -> str | None:
     return next(filter(None, keys), None)
 
 
-def _read_whole(fields: dict[str, Any]) -> Bunch:
-    dataset = _read_part(fields, "")
-    masks = fields.get("te_idx")
-    if masks is not None:
-        masks = _test_masks(masks, dataset.data.shape[0])
-    return Bunch(**dataset, test_mask=None, test_masks=masks)
-
-
-def _read_split(fields: dict[str, Any]) -> Bunch:
-    train = _read_part(fields, "train_")
-    if _key(fields, "test_", "data") is None:
-        return Bunch(**train, test_mask=None, test_masks=None)
+def _read_set(fields: dict[str, Any], prefix: str) -> Bunch:
+    train = _read_part(fields, prefix)
+    if not (prefix and _key(fields, "test_", "data")):
+        has_splits = not prefix and "te_idx" in fields
+        n_samples = len(train.candidates)
+        masks = _test_masks(fields["te_idx"], n_samples) if has_splits else None
+        return Bunch(**train, test_mask=None, test_masks=masks)
     test = _read_part(fields, "test_", train.candidates.shape[1])
     stack = sparse.vstack if sparse.issparse(train.data) else np.vstack
     has_target = train.target is not None and test.target is not None
@@ -127,9 +108,7 @@ def _read_split(fields: dict[str, Any]) -> Bunch:
         data=stack([train.data, test.data]),
         candidates=np.vstack([train.candidates, test.candidates]),
         target=np.r_[train.target, test.target] if has_target else None,
-        test_mask=np.repeat(
-            [False, True], [len(train.candidates), len(test.candidates)]
-        ),
+        test_mask=np.repeat([False, True], [len(p.candidates) for p in (train, test)]),
         test_masks=None,
     )
 
@@ -137,15 +116,13 @@ def _read_split(fields: dict[str, Any]) -> Bunch:
 def _read_part(fields: dict[str, Any], prefix: str, n_classes: int = 0) -> Bunch:
     data_key, candidates_key, target_key = (_key(fields, prefix, r) for r in _KEYS)
     data = _numbers(fields, data_key)
-    data = (
-        sparse.csr_matrix(data) if sparse.issparse(data) else np.ascontiguousarray(data)
-    )
+    convert = sparse.csr_matrix if sparse.issparse(data) else np.ascontiguousarray
     if candidates_key is None:
         candidates = np.ones((data.shape[0], n_classes), dtype=np.int64)
     else:
         candidates = _indicators(fields, candidates_key, data.shape[0])
     target = _target(fields, target_key, *candidates.shape) if target_key else None
-    return Bunch(data=data, candidates=candidates, target=target)
+    return Bunch(data=convert(data), candidates=candidates, target=target)
 
 
 def _numbers(fields: dict[str, Any], key: Any) -> Matrix:
@@ -172,12 +149,8 @@ def _indicators(fields: dict[str, Any], key: str, n_samples: int) -> Array:
         )
     # Only the key tells how a square matrix lies: "...target" has classes as rows.
     is_square = matrix.shape[0] == matrix.shape[1]
-    transposed = (
-        key.lower().endswith("target") if is_square else len(matrix) != n_samples
-    )
-    return np.ascontiguousarray(
-        (matrix.T if transposed else matrix) == 1, dtype=np.int64
-    )
+    turned = key.lower().endswith("target") if is_square else len(matrix) != n_samples
+    return np.ascontiguousarray((matrix.T if turned else matrix) == 1, np.int64)
 
 
 def _target(fields: dict[str, Any], key: str, n_samples: int, n_classes: int) -> Array:

@@ -7,7 +7,7 @@ from weaksk._utils import Array, dense, name_some
 
 # Loose enough for single precision and for probabilities typed to six decimals.
 _SUM_TOLERANCE = 1e-5
-_RANK_TOLERANCE = 1e-7
+RANK_TOLERANCE = 1e-7
 
 
 def check_mixing_matrix(
@@ -116,8 +116,8 @@ def dependent_columns(matrix: Array) -> Array:
     """Mark the columns that are a linear combination of the others."""
     # The triangular factor has the same null space and is at most square.
     _, singular, right = np.linalg.svd(np.linalg.qr(matrix, mode="r"))
-    rank = np.count_nonzero(singular > _RANK_TOLERANCE * singular[0])
-    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(_RANK_TOLERANCE)
+    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
+    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(RANK_TOLERANCE)
 
 
 def _transpose_hint(matrix: Array) -> str:

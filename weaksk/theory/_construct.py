@@ -7,13 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linprog, lsq_linear
 
 from weaksk._utils import Array, name_some
-from weaksk.mixing._validation import check_mixing_matrix
+from weaksk.mixing._validation import RANK_TOLERANCE, check_mixing_matrix
 from weaksk.theory._calibration import TOLERANCE
 from weaksk.theory._inputs import MixingLike, check_kind, read_family
 from weaksk.theory._table import VirtualLabelTable
-
-# Directions this much weaker than the strongest are rounding error in the input.
-_RANK_TOLERANCE = TOLERANCE / 10
 
 
 def ambiguity_labels(
@@ -60,7 +57,7 @@ def ambiguity_labels(
     """
     bases = check_mixing_matrix(V, name="V", full_rank=False)
     owners = _read_owners(U, bases.shape[1])
-    labels = owners.T @ np.linalg.pinv(bases, _RANK_TOLERANCE)
+    labels = owners.T @ np.linalg.pinv(bases, RANK_TOLERANCE)
     confused = np.abs(labels @ bases - owners.T).max(axis=1) > TOLERANCE
     if confused.any():
         raise ValueError(
@@ -81,12 +78,8 @@ def _read_owners(U: ArrayLike, n_bases: int) -> Array:
     owners = np.asarray(U)
     if owners.ndim == 1 and owners.size and owners.dtype.kind in "iu":
         owners = owners[:, None] == np.arange(owners.max() + 1)
-    if not (
-        owners.ndim == 2
-        and len(owners) == n_bases
-        and np.isin(owners, (0, 1)).all()
-        and (owners.sum(axis=1) == 1).all()
-    ):
+    is_table = owners.ndim == 2 and len(owners) == n_bases
+    if not (is_table and np.isin(owners, (0, 1)).all() and all(owners.sum(1) == 1)):
         raise ValueError(
             f"U must give one class for each of the {n_bases} columns of V: a list of "
             f"class positions, or a 0/1 matrix of shape ({n_bases}, n_classes) with a "
@@ -175,7 +168,7 @@ def _factor_inverse(stack: Array) -> tuple[Array, Array, Array]:
     left, singular, right = np.linalg.svd(
         stack * weights[:, None], full_matrices=stack.shape[0] < stack.shape[1]
     )
-    rank = np.count_nonzero(singular > _RANK_TOLERANCE * singular[0])
+    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
     return right[:rank].T / singular[:rank], left[:, :rank].T * weights, right[rank:]
 
 

@@ -1,7 +1,7 @@
 """Read tables and mixing matrices, and bring their weak labels into one order."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,13 +22,6 @@ MixingLike: TypeAlias = Any
 KINDS = ("unbiased", "proper", "calibrated")
 
 
-class Mixing(NamedTuple):
-    """A checked mixing matrix, with the weak label of each row if that is known."""
-
-    matrix: Array
-    patterns: Array | None
-
-
 def check_kind(kind: str) -> None:
     """Refuse anything but the name of a guarantee."""
     if not isinstance(kind, str) or kind not in KINDS:
@@ -40,18 +33,16 @@ def read_table(Y: ArrayLike) -> VirtualLabelTable:
     return VirtualLabelTable(Y, getattr(Y, "patterns", None))
 
 
-def is_pair(M: MixingLike) -> bool:
+def _is_pair(M: MixingLike) -> bool:
     """Tell ``(matrix, patterns)`` from a matrix written as a tuple of two rows."""
     return isinstance(M, tuple) and len(M) == 2 and np.ndim(M[0]) == 2
 
 
-def read_mixing(M: MixingLike, name: str = "M", *, full_rank: bool = False) -> Mixing:
-    """Check a mixing matrix, alone or paired with its patterns."""
-    matrix, patterns = M if is_pair(M) else (M, None)
+def _read_mixing(M: MixingLike, name: str = "M", *, full_rank: bool = False) -> Any:
+    """Return a checked mixing matrix, and its patterns if they came with it."""
+    matrix, patterns = M if _is_pair(M) else (M, None)
     matrix = check_mixing_matrix(matrix, name=name, full_rank=full_rank)
-    if patterns is not None:
-        patterns = check_patterns(patterns, matrix.shape)
-    return Mixing(matrix, patterns)
+    return matrix, None if patterns is None else check_patterns(patterns, matrix.shape)
 
 
 def read_pair(Y: ArrayLike | str, M: MixingLike) -> tuple[Array, Array]:
@@ -61,7 +52,7 @@ def read_pair(Y: ArrayLike | str, M: MixingLike) -> tuple[Array, Array]:
     table = read_table(Y)
     if hasattr(M, "to_matrix"):
         M = M.to_matrix(len(table))
-    matrix, rows = read_mixing(M)
+    matrix, rows = _read_mixing(M)
     columns = table.patterns
     same_shape = table.shape == matrix.T.shape
     if same_shape and (rows is None or columns is None):
@@ -71,10 +62,9 @@ def read_pair(Y: ArrayLike | str, M: MixingLike) -> tuple[Array, Array]:
         raise ValueError(
             "Y must have shape (n_classes, n_patterns) and M (n_patterns, n_classes); "
             f"got {table.shape} and {matrix.shape}."
-            + " Pass the transpose of Y."
-            * (table.shape == matrix.shape)
+            + (" Pass the transpose of Y." if table.shape == matrix.shape else "")
         )
-    return np.asarray(table), reorder(Mixing(matrix, rows), columns)
+    return np.asarray(table), _reorder(matrix, rows, columns)
 
 
 def _named_pair(method: str, M: MixingLike) -> tuple[Array, Array]:
@@ -84,7 +74,7 @@ def _named_pair(method: str, M: MixingLike) -> tuple[Array, Array]:
             f"Neither {method!r} nor {M!r} says how many classes there are. Pass "
             "model.to_matrix(n_classes) as M."
         )
-    matrix, patterns = read_mixing(M, full_rank=True)
+    matrix, patterns = _read_mixing(M, full_rank=True)
     patterns = _or_standard(patterns, matrix)
     if patterns is None:
         raise ValueError(
@@ -97,25 +87,22 @@ def _named_pair(method: str, M: MixingLike) -> tuple[Array, Array]:
 
 
 def _or_standard(patterns: Array | None, matrix: Array) -> Array | None:
-    if patterns is None:
-        return standard_patterns(matrix.shape[1], len(matrix))
-    return patterns
+    return standard_patterns(*matrix.T.shape) if patterns is None else patterns
 
 
-def reorder(mixing: Mixing, patterns: Array) -> Array:
-    """Return the matrix with a row for each of ``patterns``, in their order."""
-    assert mixing.patterns is not None
-    rows = find_patterns(mixing.patterns, patterns)
-    lacking = (rows < 0) & mixing.matrix.any(axis=1)
+def _reorder(matrix: Array, own: Array, patterns: Array) -> Array:
+    """Return the matrix with a row for each of ``patterns``, in place of its own."""
+    rows = find_patterns(own, patterns)
+    lacking = (rows < 0) & matrix.any(axis=1)
     if lacking.any():
-        names = name_some(map(format_pattern, mixing.patterns[lacking]))
+        names = name_some(map(format_pattern, own[lacking]))
         raise ValueError(
             f"Y has no virtual label for {names}, which can occur under M. "
             "Add a column for each."
         )
-    matrix = np.zeros(patterns.shape)
-    matrix[rows[rows >= 0]] = mixing.matrix[rows >= 0]
-    return matrix
+    ordered = np.zeros(patterns.shape)
+    ordered[rows[rows >= 0]] = matrix[rows >= 0]
+    return ordered
 
 
 def read_vectors(values: ArrayLike, name: str, n_classes: int) -> Array:
@@ -127,7 +114,7 @@ def read_vectors(values: ArrayLike, name: str, n_classes: int) -> Array:
     return vectors.reshape(np.shape(values))
 
 
-def read_posteriors(values: ArrayLike, name: str, n_classes: int) -> Array:
+def read_probabilities(values: ArrayLike, name: str, n_classes: int) -> Array:
     """Check one probability vector, or a matrix with one in each row."""
     vectors = read_vectors(values, name, n_classes)
     if vectors.min() < -1e-12 or not np.allclose(vectors.sum(axis=-1), 1):
@@ -139,24 +126,28 @@ def read_posteriors(values: ArrayLike, name: str, n_classes: int) -> Array:
 
 def read_family(matrices: Sequence[MixingLike]) -> tuple[Array, Array | None]:
     """Stack a family as (n_matrices, n_patterns, n_classes), with its patterns."""
-    if is_pair(matrices) and np.asarray(matrices[1]).dtype.kind in "biu":
+    if _is_pair(matrices) and np.asarray(matrices[1]).dtype.kind in "biu":
         matrices = [matrices]
     members = list(matrices)
     if not members:
         raise ValueError("matrices is empty. Pass at least one mixing matrix.")
     if any(hasattr(member, "to_matrix") for member in members):
         raise ValueError("Pass model.to_matrix(n_classes) for each mixing model.")
-    if not is_pair(members[0]) and np.ndim(members[0]) == 1:
+    if not _is_pair(members[0]) and np.ndim(members[0]) == 1:
         members = [members]
     family = [
-        read_mixing(member, f"matrices[{index}]", full_rank=True)
+        _read_mixing(member, f"matrices[{index}]", full_rank=True)
         for index, member in enumerate(members)
     ]
-    patterns = _all_patterns(family)
-    aligned = [
-        member.matrix if patterns is None else reorder(member, patterns)
-        for member in family
-    ]
+    aligned, known = zip(*family, strict=True)
+    patterns = None
+    is_known = all(each is not None for each in known)
+    if is_known and len({matrix.shape[1] for matrix in aligned}) == 1:
+        stacked = np.vstack(known)  # Every pattern, in order of first appearance.
+        patterns = stacked[np.sort(np.unique(stacked, axis=0, return_index=True)[1])]
+        aligned = tuple(_reorder(matrix, own, patterns) for matrix, own in family)
+    elif not is_known and any(each is not None for each in known):
+        raise ValueError("Give the patterns of every matrix, or of none.")
     if len({matrix.shape for matrix in aligned}) > 1:
         raise ValueError(
             "The matrices must share their weak labels and classes, but their shapes "
@@ -164,16 +155,3 @@ def read_family(matrices: Sequence[MixingLike]) -> tuple[Array, Array | None]:
             "(matrix, patterns) pair to have the rows matched."
         )
     return np.stack(aligned), patterns
-
-
-def _all_patterns(family: list[Mixing]) -> Array | None:
-    """Return every pattern of the family, in order of first appearance."""
-    known = [member.patterns for member in family if member.patterns is not None]
-    if not known:
-        return None
-    if len(known) < len(family):
-        raise ValueError("Give the patterns of every matrix, or of none.")
-    if len({patterns.shape[1] for patterns in known}) > 1:
-        raise ValueError("The matrices must all have the same number of classes.")
-    stacked = np.vstack(known)
-    return stacked[np.sort(np.unique(stacked, axis=0, return_index=True)[1])]

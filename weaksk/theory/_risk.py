@@ -14,7 +14,7 @@ from weaksk.theory._calibration import TOLERANCE
 from weaksk.theory._inputs import (
     MixingLike,
     read_pair,
-    read_posteriors,
+    read_probabilities,
     read_table,
     read_vectors,
 )
@@ -103,7 +103,7 @@ def expected_loss(
     array([0.5  , 0.495])
     """
     by_class = equivalent_loss(Y, M, proba, loss, scores=scores)
-    eta = read_posteriors(eta, "eta", by_class.shape[-1])
+    eta = read_probabilities(eta, "eta", by_class.shape[-1])
     if eta.ndim == by_class.ndim == 2 and len(eta) != len(by_class):
         raise ValueError(
             f"There are {len(eta)} posteriors and {len(by_class)} predictions. Give "
@@ -150,7 +150,7 @@ def posterior_limit(
         raise ValueError(
             f'The loss {loss!r} determines no probabilities; try "square".'
         )
-    eta = read_posteriors(eta, "eta", len(labels))
+    eta = read_probabilities(eta, "eta", len(labels))
     mean = np.atleast_2d(eta) @ (labels @ matrix).T
     total, rounding = mean.sum(axis=1), TOLERANCE * np.abs(mean).max(axis=1)
     if (total <= rounding).any():
@@ -264,7 +264,7 @@ def _as_scores(
             f"{loss!r} is a loss of scores, not of probabilities. Pass scores=, or use "
             '"log", "square", "brier" or a Savage loss.'
         )
-    proba = read_posteriors(proba, "proba", n_classes)
+    proba = read_probabilities(proba, "proba", n_classes)
     if isinstance(loss, Square):
         return proba
     return np.log(np.maximum(proba, np.finfo(np.float64).tiny))

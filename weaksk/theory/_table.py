@@ -1,7 +1,6 @@
 """Virtual labels that remember which weak label each of them stands for."""
 
 import textwrap
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -93,9 +92,6 @@ class VirtualLabelTable(Saved, NDArrayOperatorsMixin):
     def __getitem__(self, key: Any) -> Any:
         return np.asarray(self)[key]
 
-    def __iter__(self) -> Iterator[Array]:
-        return iter(np.asarray(self))
-
     def __len__(self) -> int:
         return len(self._labels)
 
@@ -108,11 +104,9 @@ class VirtualLabelTable(Saved, NDArrayOperatorsMixin):
         title = f"Virtual labels for {n_classes} classes and {n_patterns} weak labels."
         lines = [paragraph(title, self.description)]
         for column, label in enumerate(self._labels.T[:16]):
-            name = (
-                f"column {column}"
-                if self.patterns is None
-                else format_pattern(self.patterns[column])
-            )
+            name = f"column {column}"
+            if self.patterns is not None:
+                name = format_pattern(self.patterns[column])
             lines.append(f"  {name} -> {format_vector(label)}")
         if n_patterns > 16:
             lines.append(f"  and {n_patterns - 16} more")
