@@ -95,7 +95,7 @@ def test_a_file_with_spaces_a_mark_and_float_ids():
         (LONG, {**ROLES, "label": "who"}, "different columns"),
         (LONG, {"label": "genre"}, "both annotator= and label="),
         (LONG.assign(clip=[None, *"abc"]), ROLES, "Rows 0 .* name no item"),
-        (LONG.assign(who=[None, *"abc"]), ROLES, "'b' names no labeller"),
+        (LONG.assign(who=[None, *"abc"]), ROLES, "Rows 0 .* name no labeller"),
         (LONG.assign(genre=0.5), ROLES, "continuous"),
         (LONG.assign(genre=[[["a"]]] * 4), ROLES, "Rows 0, .* Expected one name"),
         (LONG.assign(who=[["a"]] * 4), ROLES, "annotator= must hold ids, not lists"),
@@ -118,7 +118,7 @@ def test_bad_tables(table, options, message):
 
 
 def test_a_column_of_ids_read_as_a_labeller_warns():
-    with pytest.warns(UserWarning, match="'id' is read as a labeller"):
+    with pytest.warns(UserWarning, match="column of ids"):
         vote_table({"id": range(100, 130), "a": [0, 1] * 15, "b": [1, 0] * 15})
 
 

@@ -282,3 +282,15 @@ def test_dates_beyond_the_range_of_nanoseconds():
     ):
         found = TableEncoder(None).fit_transform(table)[:, 0]
         assert_array_equal(found, expected[: len(table)])
+
+
+@pytest.mark.parametrize("other", ["NORTH", "north.", "ｎｏｒｔｈ"])
+def test_a_category_in_two_spellings_is_named(other):
+    with pytest.warns(UserWarning, match=f"'c' of X has a category '{other}'.*'north'"):
+        read("north", "south", other)
+
+
+@pytest.mark.parametrize("text", ["a;b\nx;y", "a\tb\nx\ty", "sep=,\na,b\nx,y"])
+def test_a_file_that_was_read_with_another_separator_is_named(text):
+    with pytest.warns(UserWarning, match="its own sep="):
+        TableEncoder().fit(pd.read_csv(io.StringIO(text)))

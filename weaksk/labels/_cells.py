@@ -105,9 +105,8 @@ class CellReader:
                 names = [self._whole_path(name, part)]
             elif self.scale and name not in self.known:
                 names = self.scale.read(name)
-            terms += [
-                Term(each, bool(prefix) != is_rejected, is_typed) for each in names
-            ]
+            is_excluded = bool(prefix) != is_rejected
+            terms += [Term(each, is_excluded, is_typed) for each in names]
         named = [term.name for term in terms if not term.excluded]
         if self.scale and len(named) > len(set(named)) >= len(self.scale.names):
             raise ValueError(

@@ -44,7 +44,7 @@ def warn_of_odd_names(
     uses = {str(name): int(count) for name, count in counts.items()}
     names = sorted(uses.keys() - stated, key=lambda name: (-uses[name], name))
     known = [*sorted(stated), *names]
-    found = [*_gaps(names), *_repeats(known), *more]
+    found = [*_gaps(names), *find_repeats(known), *more]
     if role == "class" and names:
         found += [*_ranges(known), *_compounds(known)]
     reasons = dict(reversed(found))
@@ -73,7 +73,8 @@ def _gaps(names: list[str]) -> _Findings:
             yield name, "usually marks a missing label"
 
 
-def _repeats(names: list[str]) -> _Findings:
+def find_repeats(names: Iterable[str]) -> _Findings:
+    """Find names that differ from an earlier one only in case or punctuation."""
     first: dict[str, str] = {}
     for name in names:
         key = _IDLE.sub("", _fold(name)) or name

@@ -1,7 +1,4 @@
-"""Checks for a table that is read as a column per labeller, but may be something else.
-
-Each takes the cells that hold a vote, as their rows, columns and numbered values.
-"""
+"""Checks for a table that is read as a column per labeller, but is none."""
 
 import warnings
 
@@ -10,8 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy.special import comb
 
-from weaksk._utils import Array, name_some
-from weaksk.labels._names import match_names
+from weaksk._utils import Array
 
 # In a smaller table, the patterns that give away a misread one may be chance.
 _ENOUGH_ROWS = 20
@@ -25,18 +21,13 @@ def dispersion(row_sums: Array, column_variances: Array) -> float:
     return row_sums.var() / column_variances.sum() if column_variances.any() else 1.0
 
 
-def check_not_counts(table: pd.DataFrame, classes: Array | None) -> None:
+def check_not_counts(table: pd.DataFrame) -> None:
     """Labellers' columns rise and fall together; counts of votes do the opposite."""
     if table.shape[1] < 2 or not all(map(is_numeric_dtype, table.dtypes)):
         return
     numbers = table.to_numpy(float)
-    is_named = (
-        classes is not None
-        and sorted(match_names(table.columns, classes)) == list(range(len(classes)))
-        and (match_names(np.unique(numbers), classes) < 0).any()
-    )
     are_counts = len(table) >= _ENOUGH_ROWS and numbers.min() == 0 and numbers.max() > 1
-    if is_named or (are_counts and dispersion(numbers.sum(1), numbers.var(0)) < 0.5):
+    if are_counts and dispersion(numbers.sum(axis=1), numbers.var(axis=0)) < 0.5:
         raise ValueError(
             "y looks like counts of votes with a column per class, but Annotators() "
             "reads a column per labeller. Divide each row by its sum, and pass "
@@ -73,19 +64,4 @@ def warn_if_zero_abstains(fired: Array) -> None:
             "means that a rule did not fire, write -1 there to abstain, and pass "
             "classes=[0, 1].",
             stacklevel=4,
-        )
-
-
-def warn_of_odd_columns(columns: Array, codes: Array, labellers: pd.Index) -> None:
-    """Warn of wide columns that seem to hold ids or remarks."""
-    column, name = np.divmod(np.unique(columns * len(codes) + codes), len(codes) or 1)
-    n_names = np.bincount(column, minlength=len(labellers))
-    n_own = np.bincount(column, np.bincount(name)[name] == 1, len(labellers))
-    odd = n_own > np.maximum(0.8 * n_names, 2)
-    if odd.any() and np.count_nonzero(n_names) > 1:
-        warnings.warn(
-            f"Column {name_some(labellers[odd])} is read as a labeller, but the others "
-            "hardly use its values. Drop it, or name it with item= if it holds ids; if "
-            "the table is long, name annotator= and label= too.",
-            stacklevel=3,
         )

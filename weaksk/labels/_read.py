@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sized
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,9 +27,6 @@ _OTHER_FORMS = (
 _NOT_A_CLASS = (
     "Correct it, or pass y through candidate_matrix with sep=, negation= or "
     "unlabeled=. If it is a class, list all the classes in classes=."
-)
-_RENUMBERED = (
-    " Bagging, voting and stacking number the classes from 0: leave classes= out there."
 )
 _EVERY_CLASS = (
     "Give a matrix a column for every class, as "
@@ -143,9 +141,8 @@ def _resolve_classes(found: Array, classes: Any, strict: bool) -> tuple[Array, .
     if strict:
         raise ValueError(
             f"y names {name_some(unknown)}, outside the classes {name_some(known)}. "
-            "Correct the labels, or list every class in classes=."
-            + _RENUMBERED
-            * (found.dtype.kind == "i" and not found.min())
+            "Correct the labels, or list every class in classes=. Bagging, voting and "
+            "stacking number the classes from 0: leave classes= out there."
         )
     return _resolve_classes(found, [*classes, *unknown], strict)
 
@@ -182,12 +179,9 @@ def _are_placeholders(names: Array, classes: Any) -> bool:
 def _as_numbers(y: Matrix) -> Matrix:
     if y.dtype.kind in "biuf":
         return y
-    missing = pd.isna(y)
     if y.dtype == object and not any(isinstance(v, str) for v in y.flat):
-        try:
-            return np.where(missing, np.nan, y).astype(np.float64)
-        except (TypeError, ValueError):
-            pass
+        with suppress(TypeError, ValueError):
+            return np.where(pd.isna(y), np.nan, y).astype(np.float64)
     raise ValueError(f"y is a table, but not one of numbers. {_OTHER_FORMS}")
 
 
@@ -196,13 +190,10 @@ def _as_indicator(y: Matrix) -> Matrix:
     if sparse.issparse(y) and not y.has_canonical_format:
         y = y.copy()
         y.sum_duplicates()
-    if y.dtype.kind == "f":
-        remedy = "Write a missing label as a row of ones."
-        _refuse_entries(y, np.isnan, "NaN", f"{remedy} {_OTHER_FORMS}")
     if y.dtype != bool:
-        _refuse_entries(
-            y, lambda v: (v != 0) & (v != 1), "values other than 0 and 1", _OTHER_FORMS
-        )
+        remedy = f"Write a missing label as a row of ones. {_OTHER_FORMS}"
+        _refuse_entries(y, np.isnan, "NaN", remedy)
+        _refuse_entries(y, lambda v: v != (v == 1), "values other than 0 and 1", remedy)
     if sparse.issparse(y) and y.shape[1] > _MAX_DENSE_CLASSES:
         return y.astype(bool)
     return np.asfortranarray(dense(y.astype(bool, copy=False)))
@@ -269,17 +260,15 @@ def _from_members(
     codes = np.argsort(ranks)[codes]
     if found.dtype.kind == "f" and not all(map(float.is_integer, found.tolist())):
         raise ValueError(
-            "Unknown label type: continuous. Classes are named by text or whole "
-            "numbers; for probabilities give a column per class and "
-            "mixing=SoftLabels()."
+            "Unknown label type: continuous. Classes are text or whole numbers; for "
+            "probabilities give a column per class and mixing=SoftLabels()."
         )
     if classes is None:
         warn_if_ids(len(found), n_rows)
         uses = dict(zip(found.tolist(), np.bincount(codes), strict=True))
         warn_of_odd_names(uses, _NOT_A_CLASS)
     known, order, places = _resolve_classes(found, classes, strict)
-    columns = places[codes]
-    shape = (n_rows, len(known))
+    columns, shape = places[codes], (n_rows, len(known))
     if len(known) > _MAX_DENSE_CLASSES:
         ones = np.ones(len(rows), dtype=bool)
         return Labels(sparse.csr_array((ones, (rows, columns)), shape), known, order)

@@ -37,25 +37,14 @@ def read_saved_list(text: str) -> Any:
     if _PRINTED_RECORD.match(text):
         return _parsed(text, ast.literal_eval)
     brackets = _BRACKETS.fullmatch(text)
-    if brackets is None:
-        if re.match(r"[\[{]['\"]", text):
-            raise _unreadable(text)
-        return None
-    body = brackets[brackets.lastindex or 0].strip()
-    items: list[str] = []
-    position = 0
-    while position < len(body):
-        item = _ITEM.match(body, position)
-        if item is None or (item["bare"] and "..." in item["bare"].split()):
-            if re.search(r"['\",]|\.\.\.", body):
-                raise _unreadable(text)
-            return None
-        if item["bare"]:
-            items += _bare_items(item["bare"].strip())
-        else:
-            items.append(_parsed(item["quoted"], ast.literal_eval))
-        position = item.end()
-    return items
+    body = brackets[brackets.lastindex or 0].strip() if brackets else ""
+    found = list(_ITEM.finditer(body))
+    is_cut = any("..." in (item["bare"] or "").split() for item in found)
+    if brackets and "".join(item[0] for item in found) == body and not is_cut:
+        return [name for item in found for name in _names_in(item)]
+    if re.match(r"[\[{]['\"]", text) or re.search(r"['\",]|\.\.\.", body):
+        raise _unreadable(text)
+    return None
 
 
 def _parsed(text: str, parse: Any) -> Any:
@@ -72,9 +61,11 @@ def _unreadable(text: str) -> ValueError:
     )
 
 
-def _bare_items(text: str) -> list[str]:
+def _names_in(item: re.Match[str]) -> list[str]:
     """NumPy puts only spaces between numbers; other unquoted text is one name."""
-    words = text.split()
-    if all(_NUMBER.fullmatch(word) for word in words):
+    if item["quoted"]:
+        return [_parsed(item["quoted"], ast.literal_eval)]
+    words = item["bare"].split()
+    if all(map(_NUMBER.fullmatch, words)):
         return [word.rstrip(".") for word in words if word not in _NULLS]
-    return [] if text in _NULLS else [text]
+    return list({item["bare"].strip()} - _NULLS)

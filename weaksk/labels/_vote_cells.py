@@ -56,20 +56,16 @@ def as_table(table: Any, name: str) -> pd.DataFrame:
         raise ValueError(f"{name} must be a table of votes: {error}") from error
 
 
-def refuse_repeated_columns(labellers: pd.Index) -> None:
-    """Insist on one column for each labeller."""
-    if labellers.has_duplicates:
-        raise ValueError(
-            f"Labeller {name_some(labellers[labellers.duplicated()].unique())} has "
-            "more than one column. Merge the columns, or rename them."
-        )
-
-
-def filled_cells(table: pd.DataFrame, *, marked: bool = False) -> tuple[Any, ...]:
-    """Return the rows, columns and values of the filled cells, and how many are blank.
+def filled_cells(table: pd.DataFrame, *, marked: bool = False) -> tuple[Cells, int]:
+    """Return the filled cells of a table, and how many are blank.
 
     If the table is ``marked``, a cell that holds -1 is neither.
     """
+    if (is_repeated := table.columns.duplicated()).any():
+        raise ValueError(
+            f"Labeller {name_some(table.columns[is_repeated].unique())} has more than "
+            "one column. Merge the columns, or rename them."
+        )
     rows, values, n_blank = [np.zeros(0, np.intp)], [np.zeros(0, object)], 0
     for name, column in table.items():
         kept = np.arange(len(column))
@@ -88,17 +84,14 @@ def filled_cells(table: pd.DataFrame, *, marked: bool = False) -> tuple[Any, ...
         rows.append(kept[is_filled])
         values.append(np.asarray(cells.astype(object))[codes[is_filled]])
     columns = np.repeat(np.arange(table.shape[1]), [len(part) for part in rows[1:]])
-    return np.concatenate(rows), columns, np.concatenate(values), n_blank
-
-
-def split_scores(values: Array) -> tuple[Array, Array]:
-    """``vote_table`` writes a vote with its confidence as ``["ash", 0.9]``."""
-    codes, cells = distinct_cells(values)
+    codes, cells = distinct_cells(np.concatenate(values))
+    # vote_table writes a vote with its confidence as ["ash", 0.9].
     scores = np.full(len(cells), np.nan)
     for at, cell in enumerate(cells):
         if isinstance(cell, str) and (found := _SCORED.fullmatch(cell)):
             cells[at], scores[at] = found[1] + "]", float(found[2])
-    return cells[codes], scores[codes]
+    votes = np.concatenate(rows), columns, cells[codes]
+    return Cells(*votes, table.index, table.columns, scores[codes]), n_blank
 
 
 def read_wide(y: Any, classes: Array | None, is_new: bool) -> Cells:
@@ -106,26 +99,23 @@ def read_wide(y: Any, classes: Array | None, is_new: bool) -> Cells:
     table = as_table(y, "y")
     check_labellers(table.shape[1], 1)
     marked = classes is None or match_names([NO_VOTE], classes)[0] < 0
-    rows, columns, values, n_blank = filled_cells(table, marked=marked)
-    has_marks = len(values) + n_blank < table.size
+    votes, n_blank = filled_cells(table, marked=marked)
+    has_marks = len(votes.rows) + n_blank < table.size
     is_open = classes is None and has_marks and not table.attrs.get(MARKED)
-    if is_open and _is_minus_one_a_class(rows, columns, values, n_blank, len(table)):
-        rows, columns, values, _ = filled_cells(table)
-    codes, cells = distinct_cells(values)
-    if len(values) == table.size and is_new:
-        check_not_counts(table, classes)
+    if is_open and _is_minus_one_a_class(votes, n_blank):
+        votes, _ = filled_cells(table)
+    codes, cells = distinct_cells(votes.values)
+    if len(codes) == table.size and is_new:
+        check_not_counts(table)
         if set(truths := match_names(map(str, cells), [0, 1])) == {0, 1}:
             warn_if_zero_abstains(truths[codes].reshape(table.shape[1], -1) == 1)
-    warn_if_long(columns, codes, len(table))
-    values, scores = split_scores(values)
-    return Cells(rows, columns, values, table.index, table.columns, scores)
+    warn_if_long(votes.columns, codes, len(table))
+    return votes
 
 
-def _is_minus_one_a_class(
-    rows: Array, columns: Array, values: Array, n_blank: int, n_rows: int
-) -> bool:
+def _is_minus_one_a_class(votes: Cells, n_blank: int) -> bool:
     """It is one beside other negative numbers or 1 alone; any doubt gets a warning."""
-    codes, cells = distinct_cells(values)
+    codes, cells = distinct_cells(votes.values)
     if any(re.match(r'\s*(\[")?-\d+(\.0+)?("|\s*$)', str(cell)) for cell in cells):
         return True
     truths = match_names(map(str, cells), [0, 1])
@@ -135,6 +125,7 @@ def _is_minus_one_a_class(
         doubt = "1 is the only other value" if is_class else "other cells are blank"
     elif set(truths) == {0, 1}:
         # Gaps fall independently, but on a scale of -1, 0 and 1 labellers agree on -1.
+        rows, columns, n_rows = votes.rows, votes.columns, len(votes.items)
         share = np.bincount(columns) / n_rows
         spread = dispersion(np.bincount(rows, minlength=n_rows), share * (1 - share))
         use_both = len(pd.unique(2 * columns + truths[codes])) == 2 * len(share)

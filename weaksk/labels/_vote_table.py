@@ -15,19 +15,11 @@ from weaksk._utils._limits import check_cells, check_labellers
 from weaksk.labels._alignment import mark_unplaced
 from weaksk.labels._names import clean_name, distinct_cells
 from weaksk.labels._odd_names import warn_of_odd_names
-from weaksk.labels._odd_tables import warn_if_long, warn_of_odd_columns
+from weaksk.labels._odd_tables import warn_if_long
 from weaksk.labels._records import VERDICT_KEYS, read_verdict
 from weaksk.labels._scores import align_scores, read_scores
 from weaksk.labels._sets import read_sets
-from weaksk.labels._vote_cells import (
-    MARKED,
-    NO_VOTE,
-    Cells,
-    as_table,
-    filled_cells,
-    refuse_repeated_columns,
-    split_scores,
-)
+from weaksk.labels._vote_cells import MARKED, NO_VOTE, Cells, as_table, filled_cells
 
 
 def vote_table(
@@ -139,46 +131,39 @@ def gather_votes(
     items = table.index if item is None else pd.Index(table.iloc[:, where["item"]])
     if label is None:
         wide = table.iloc[:, np.arange(table.shape[1]) != where.get("item", -1)]
-        labellers = wide.columns.map(_tidy)
-        refuse_repeated_columns(_keys(labellers, "table"))
-        lines, columns, values, _ = filled_cells(wide)
-        warn_if_long(columns, distinct_cells(values)[0], len(table))
+        cells, _ = filled_cells(wide.rename(columns=_tidy))
+        lines, columns, labellers = cells.rows, cells.columns, cells.labellers
+        warn_if_long(columns, distinct_cells(cells.values)[0], len(table))
     else:
         who, labellers = _number_labellers(table.iloc[:, where["annotator"]])
-        lines, _, values, _ = filled_cells(table.iloc[:, [where["label"]]])
-        columns = who[lines]
-        _warn_of_verdicts(
-            table.drop(columns=table.columns[[*where.values()]]).iloc[lines]
-        )
+        cells, _ = filled_cells(table.iloc[:, [where["label"]]])
+        lines, columns = cells.rows, who[cells.rows]
+        _warn_of_verdicts(table.iloc[lines], where["label"])
     if not len(labellers):
         raise ValueError("The table names no labeller. Give it some votes.")
     check_labellers(len(labellers), 1)
-    values, scores = split_scores(values)
-    voted, answers = _read_answers(values, lines, classes, missing, notation)
-    parts = lines, columns, voted, scores
+    voted, answers = _read_answers(cells, classes, missing, notation)
+    parts = lines, columns, voted, cells.scores
     lines, columns, voted, scores = (part[voted >= 0] for part in parts)
     if confidence is not None and label is None:
         scores = read_scores(align_scores(confidence, wide), lines, columns)
     elif confidence is not None:
         scores = read_scores(table.iloc[:, [where["confidence"]]], lines, 0 * lines)
-    if label is None and item is None and index is None:
-        rows, index = lines, items
-    else:
-        rows, index = _place(items, lines, index)
-    _refuse_repeats(rows, columns, index, labellers)
+    rows = lines
+    if label is not None or item is not None or index is not None:
+        rows, items = _place(items, lines, index)
+    _check_places(lines, rows, columns, items, labellers)
     cast = pd.Series(np.bincount(columns, minlength=len(labellers)), labellers)
     warn_of_odd_names(cast.to_dict(), "Correct it, if it is not one.", role="labeller")
-    if label is None:
-        warn_of_odd_columns(columns, voted, labellers)
-    return Cells(rows, columns, voted, index, labellers, scores), answers
+    return Cells(rows, columns, voted, items, labellers, scores), answers
 
 
 def _read_answers(
-    values: Array, lines: Array, classes: Any, missing: Any, options: dict[str, Any]
+    cells: Cells, classes: Any, missing: Any, options: dict[str, Any]
 ) -> tuple[Array, Array]:
     """Number the votes, -1 for none, by the classes and then the sets that occur."""
     cell, table, names = read_sets(
-        values, pd.Index(lines), classes, missing, are_votes=True, **options
+        cells.values, pd.Index(cells.rows), classes, missing, are_votes=True, **options
     )
     sizes = table.sum(axis=1)
     codes = np.where(sizes == 1, table @ np.arange(len(names)), -1)
@@ -280,11 +265,6 @@ def _number_labellers(column: pd.Series) -> tuple[Array, pd.Index]:
 def _place(items: pd.Index, lines: Array, index: Any) -> tuple[Array, pd.Index]:
     """Return the row of the result for each line that holds a vote, and its index."""
     keys = _keys(items, "item")
-    if keys[lines].hasnans:
-        raise ValueError(
-            f"Rows {name_some(np.unique(lines[keys[lines].isna()]))} of the table hold "
-            "a vote but name no item. Fill in the item, or remove them."
-        )
     if index is None:
         rows, _ = pd.factorize(keys)
         is_first = ~pd.Index(rows).duplicated() & (rows >= 0)
@@ -301,23 +281,25 @@ def _place(items: pd.Index, lines: Array, index: Any) -> tuple[Array, pd.Index]:
             "than once. Give each row of X an id of its own."
         )
     rows = wanted.get_indexer(keys[lines])
-    if (rows < 0).any():
+    if (is_unknown := (rows < 0) & keys[lines].notna()).any():
         raise ValueError(
             f"The table has votes on unknown items: "
-            f"{name_some(items[lines[rows < 0]].unique())}, where index has "
+            f"{name_some(items[lines[is_unknown]].unique())}, where index has "
             f"{name_some(index, 3)}. Correct the ids or item=, or remove those votes."
         )
     return rows, index
 
 
-def _refuse_repeats(
-    rows: Array, columns: Array, index: pd.Index, labellers: pd.Index
+def _check_places(
+    lines: Array, rows: Array, columns: Array, index: pd.Index, labellers: pd.Index
 ) -> None:
-    if (columns < 0).any():
-        raise ValueError(
-            f"A vote on item {name_some(index[rows[columns < 0]].unique())} names no "
-            "labeller. Fill in the labeller, or remove the vote."
-        )
+    """Insist that each vote has a cell, and has it to itself."""
+    for role, places in ("item", rows), ("labeller", columns):
+        if (places < 0).any():
+            raise ValueError(
+                f"Rows {name_some(np.unique(lines[places < 0]))} of the table hold a "
+                f"vote but name no {role}. Fill it in, or remove them."
+            )
     repeated = pd.Index(rows * len(labellers) + columns).duplicated()
     if repeated.any():
         pairs = zip(index[rows[repeated]], labellers[columns[repeated]], strict=True)
@@ -328,10 +310,10 @@ def _refuse_repeats(
         )
 
 
-def _warn_of_verdicts(others: pd.DataFrame) -> None:
+def _warn_of_verdicts(votes: pd.DataFrame, label: int) -> None:
     """A yes/no tool saves the label that it suggested beside the verdict on it."""
-    for name in VERDICT_KEYS.intersection(others.columns):
-        if {read_verdict(name, cell) for cell in others[name]} & {"reject", "skip"}:
+    for name in VERDICT_KEYS.intersection(votes.columns.delete(label)):
+        if {read_verdict(name, cell) for cell in votes[name]} & {"reject", "skip"}:
             warnings.warn(
                 f"Column {name!r} rejects or skips some labels, but each is read as a "
                 "vote. Drop those lines, or make label= a column of records, such as "

@@ -11,7 +11,7 @@ from weaksk._utils import Array, Matrix
 from weaksk._utils._limits import check_labellers
 from weaksk.labels._read import Labels, sort_classes
 from weaksk.labels._sets import read_sets
-from weaksk.labels._vote_cells import Cells, read_wide, refuse_repeated_columns
+from weaksk.labels._vote_cells import Cells, read_wide
 
 
 @dataclass(frozen=True)
@@ -80,20 +80,13 @@ def read_votes(
     cells = y if isinstance(y, Cells) else read_wide(y, known, labellers is None)
     rows, columns, values, items, header, scores = cells
     # Whoever made the cells has warned of odd names.
-    answer, says, names = read_sets(
-        values,
-        pd.Index(rows),
-        classes,
-        are_votes=True,
-        strict=strict,
-        warn=cells is not y,
-    )
+    options: Any = {"are_votes": True, "strict": strict, "warn": cells is not y}
+    answer, says, names = read_sets(values, pd.Index(rows), classes, **options)
     is_listed = known is not None and len(known) == len(names)
     known, order = sort_classes(classes if is_listed else names)
     check_labellers(len(header), len(known))
     says = says[:, order]
-    positional = _is_positional(y, header, labellers, strict)
-    positions, labellers = _align(header, labellers, positional)
+    positions, labellers = _align(header, labellers, hasattr(y, "columns"), strict)
     sizes = says.sum(axis=1)
     cast = ((sizes > 0) & (sizes < max(len(known), 2)))[answer]
     keys = positions[columns[cast]] * len(says) + answer[cast]
@@ -102,30 +95,19 @@ def read_votes(
     matrix = sparse.csr_array(
         (np.ones(len(keys)), (rows[cast], column)), (len(items), len(used))
     )
-    who, answer, level = np.unravel_index(
-        used, (len(labellers), len(says), len(levels))
-    )
+    shape = len(labellers), len(says), len(levels)
+    who, answer, level = np.unravel_index(used, shape)
     votes = Votes(matrix, who, says[answer], levels[level], len(labellers))
     return Labels(votes, known, order, labellers)
 
 
-def _is_positional(y: Any, header: pd.Index, known: Any, strict: bool) -> bool:
-    """Whether the columns' numbers stand for the known labellers in their order."""
-    numbers = list(range(len(header)))
-    if known is None or header.tolist() != numbers:
-        return False
-    if len(numbers) == 1 and not strict:  # Ordinary labels, to score against.
-        return False
-    if hasattr(y, "columns"):
-        return set(numbers).isdisjoint(known)
-    return list(known) != list(range(len(known)))
-
-
-def _align(columns: pd.Index, known: Any, positional: bool) -> tuple[Array, Array]:
+def _align(columns: pd.Index, known: Any, named: bool, strict: bool) -> tuple[Any, Any]:
     """Return where each column goes among the known labellers, and all labellers."""
-    refuse_repeated_columns(columns)
     names = pd.Index([] if known is None else known, dtype=object, tupleize_cols=False)
-    if positional:
+    numbers = list(range(len(columns)))
+    are_names = names.isin(numbers).any() if named else [*names] == [*range(len(names))]
+    is_truth = len(columns) == 1 and not strict  # Ordinary labels, to score against.
+    if columns.tolist() == numbers and not (are_names or is_truth or known is None):
         if len(columns) != len(names):
             raise ValueError(
                 f"y has {len(columns)} unnamed columns for {len(names)} labellers. "

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from weaksk._utils import Array, name_some
+from weaksk.labels._odd_names import find_repeats
 
 # Up to this many values make a plain list of categories; skrub draws the same line.
 FEW_VALUES = 40
@@ -41,12 +42,16 @@ def kind_of(column: pd.Series) -> str:
     if is_number.all() and not (are_codes or cells.str.match(r"0\d").any()):
         return "number"
     n_figures = cells.str.fullmatch(_FIGURE).sum()
+    repeat = next(find_repeats(cells), None) if len(cells) <= FEW_VALUES else None
+    doubt = repeat and f"has a category {repeat[0]!r} that {repeat[1]}"
     if n_figures > max(min(FEW_VALUES, len(column) / 2), len(cells) / 2):
         odd = cells[~(is_number | is_date)]
+        held = name_some(odd if len(odd) else cells, 3)
+        doubt = f"looks like numbers or dates, but is taken for text: it holds {held}"
+    if doubt:
         warnings.warn(
-            f"Column {column.name!r} of X looks like numbers or dates, but is taken "
-            f"for text: it holds {name_some(odd if len(odd) else cells, 3)}. Convert "
-            "it to numbers or dates or, if these are codes, to the category type.",
+            f"Column {column.name!r} of X {doubt}. Correct or convert it; if these are "
+            "codes, give it the category type.",
             stacklevel=2,
         )
     return "category"

@@ -1,5 +1,7 @@
 """Tables with categories, dates and gaps, read as numbers with NaN."""
 
+import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -52,6 +54,13 @@ def read_table(
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     columns = columns_of(X)
+    header = "\n".join(str(column.name) for column in columns)
+    if reset and re.fullmatch(r".*([;\t]|,\S).*|```.*|sep=.*\s.*", header):
+        warnings.warn(
+            f"The header of X, {header!r}, looks like a whole line of a file. Read the "
+            "file with its own sep=, and skip any lines above the header.",
+            stacklevel=2,
+        )
     chosen = _find_categorical(columns, categorical) if reset else categories
     for j, column in enumerate(columns):
         if j not in chosen:
@@ -82,7 +91,7 @@ def columns_of(X: Any) -> list[pd.Series]:
 def _find_categorical(columns: list[pd.Series], categorical: Any) -> list[int]:
     if categorical is None:
         return []
-    if isinstance(categorical, str) and categorical == "from_dtype":
+    if str(categorical) == "from_dtype":
         return [j for j, column in enumerate(columns) if kind_of(column) == "category"]
     if isinstance(categorical, str) or not np.iterable(categorical):
         raise ValueError(
