@@ -82,7 +82,11 @@ def as_classes(names: set[str]) -> Array:
 def distinct_cells(cells: Any) -> tuple[Array, Array]:
     """Number the distinct cells, which may be lists or records; a gap gets -1."""
     try:
-        return pd.factorize(cells)
+        if cells.dtype != object:
+            return pd.factorize(cells)
+        # Given nothing but text, pandas 2 compares it only up to a NUL.
+        codes, distinct = pd.factorize(np.append(cells, np.array([None])))
+        return codes[:-1], distinct
     except TypeError:
         codes = pd.factorize(pd.Series(map(_hashable, cells), dtype=object))[0]
     numbers, first = np.unique(codes, return_index=True)

@@ -95,10 +95,9 @@ def _in_utc(text: str) -> np.datetime64:
 
 def as_floats(column: pd.Series) -> Array:
     """Return what ``read_as`` gave as floats: time in days, since 1970 for dates."""
-    if column.dtype.kind == "M":
-        column = column - np.datetime64(0, "us")
-    if column.dtype.kind == "m":
-        column = column.astype("timedelta64[us]") / pd.Timedelta(days=1)
+    if (kind := column.dtype.kind) in "mM":
+        times = column.astype(np.dtype(f"{kind}8[us]")).to_numpy()
+        return times.view("m8[us]") / np.timedelta64(1, "D")
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
