@@ -206,6 +206,7 @@ def test_index_is_kept_and_input_unchanged():
         ("['ash' ... 'elm']", {}, "'r3'.* cut short"),
         ([["ash"], "elm"], {}, "'r2'.* Expected one name"),
         ({"ash": 0.9}, {}, "'r2'.* mapping"),
+        ({"text": "ash", "answer": "reject"}, {}, "'r2'.* mapping"),
         ('{"ash": 0.9}', {}, "'r2'.* mapping"),
         ('[{"label": "ash"}, {"label": "elm"}]', {}, "'r2'.* several answers"),
         ("ash", {"parents": {"a": ["b"], "b": ["a"]}}, "contains itself"),

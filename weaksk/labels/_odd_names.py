@@ -15,10 +15,11 @@ _Findings = Iterator[tuple[str, str]]  # a name, and what is odd about it
 
 # Dashes and question marks, a spreadsheet's errors, and words, also at a path's end.
 _GAP = re.compile(
-    r"[-\u2010-\u2015\u2212\u2e3a\u2e3b_?\s]*|\.\.+|#\S+[!?]|\\n|(.*[/>])?[\W_]*"
+    r"[-\u2010-\u2015\u2212\u2500\u2e3a\u2e3b\u30fc_?\s]*|\.\.+|#\S+[!?]|\\n"
+    r"|(.*[/>])?[\W_]*"
     r"(n\W?a[nt]?|none|null|nil|unk(nown)?|missing|blank|abstain|skip(ped)?|ignored?"
     r"|tbd|un(labell?ed|answered|defined|sure)|not?.(answer(ed)?|label(l?ed)?|sure)"
-    r"|(i.)?(don.?t|do.not).know|can(.?t|not).tell)(.?(answer|label|class))?[\W_]*"
+    r"|idk|(i.)?(don.?t|do.not).know|can(.?t|not).tell)(.?(answer|label|class))?[\W_]*"
 )
 # Punctuation that changes no meaning, unlike that of C#, A*, 5%, A-, -1 and 1.5.
 _IDLE = re.compile(r"[\s_?!'\"()\[\]]|(?<=\D)[.,:;/-](?=\D)|[.,:;|]$")

@@ -28,9 +28,8 @@ def read_verdict(key: Any, value: Any) -> str | None:
     """Return "accept", "reject" or "skip" if a field of a record says so."""
     if key in _WORD_KEYS:
         return _VERDICTS.get(str(value).strip().lower())
-    if key in VERDICT_KEYS and value in (True, False):
-        return _VERDICTS[key] if value else "accept"
-    return None
+    flags = {"True": _VERDICTS.get(key), "False": "accept"}
+    return flags.get(str(value).capitalize()) if key in VERDICT_KEYS else None
 
 
 def chosen_names(answer: Any) -> tuple[list[Any], bool]:
@@ -55,13 +54,13 @@ def _read_record(record: Mapping[Any, Any]) -> tuple[list[Any], bool]:
     verdicts = {key: read_verdict(key, record[key]) for key in keys}
     holders = [key for key in keys if key in _NAME_KEYS]
     unknown = [key for key in keys if not verdicts[key] and key not in holders[:1]]
-    if "skip" in verdicts.values() or not (holders or unknown):
+    if "skip" in verdicts.values():
         return [], False
-    if not unknown:
-        names, is_rejected = chosen_names(record[holders[0]])
+    if not unknown and _NAME_KEYS & record.keys():
+        names, is_rejected = chosen_names(record[holders[0]] if holders else None)
         return names, is_rejected or "reject" in verdicts.values()
     raise ValueError(
-        f"{dict(record)!r} is a mapping whose keys {unknown} are not understood, and "
-        "may change its meaning. Pass each row's candidates as a list, or a record "
+        f"{dict(record)!r} is a mapping that is not understood: look at the keys "
+        f"{unknown or [*record]}. Pass each row's candidates as a list, or a record "
         "such as {'label': 'ash', 'answer': 'reject'}, with accept, reject or ignore."
     )

@@ -78,11 +78,12 @@ def filled_cells(table: pd.DataFrame, *, marked: bool = False) -> tuple[Cells, i
                 f"Unknown label type: continuous, in column {name!r}. A vote is text "
                 "or a whole number; pass a score to vote_table as confidence=."
             )
+        cells = np.asarray(cells, dtype=object)
         texts = np.array([*(str(cell).strip() for cell in cells), ""], dtype=object)
         is_filled = ~np.isin(texts, ["", "-1", "-1.0"] if marked else [""])[codes]
         n_blank += int(np.sum((texts == "")[codes]))
         rows.append(kept[is_filled])
-        values.append(np.asarray(cells.astype(object))[codes[is_filled]])
+        values.append(cells[codes[is_filled]])
     columns = np.repeat(np.arange(table.shape[1]), [len(part) for part in rows[1:]])
     codes, cells = distinct_cells(np.concatenate(values))
     # vote_table writes a vote with its confidence as ["ash", 0.9].

@@ -3,7 +3,7 @@
 import io
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -191,7 +191,8 @@ def _write(cells: Cells, answers: Array) -> pd.DataFrame:
         votes.attrs[MARKED] = True
         return votes
     lists = [a if a[:2] == '["' else _as_set([a]) for a in map(str, answers)]
-    texts = np.where(_survives_csv(answers), answers.astype(str).astype(object), lists)
+    names = [a for a in map(str, answers) if a[:2] != '["']  # The sets come last.
+    texts = np.array([*_spell(names), *lists[len(names) :]], dtype=object)
     # A vote's confidence is part of its cell, so that it stays in its row.
     scored = zip(cells.values[has_score], cells.scores[has_score], strict=True)
     cast = texts[cells.values]
@@ -204,14 +205,12 @@ def _write(cells: Cells, answers: Array) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(columns)))
 
 
-def _survives_csv(answers: Array) -> list[bool]:
-    """Whether each answer comes back from a file as itself, and is then a vote."""
-    saved = io.StringIO(pd.DataFrame([answers.tolist()]).to_csv())
-    read = pd.read_csv(saved, index_col=0).astype(object).iloc[0]
-    return [
-        str(back) == str(answer) != str(NO_VOTE) and not isinstance(back, float)
-        for answer, back in zip(answers, read, strict=True)
-    ]
+def _spell(names: list[str]) -> Iterator[str]:
+    """Write a name as a set of one if it would not come back from a file as itself."""
+    saved = pd.read_csv(io.StringIO(pd.DataFrame([names]).to_csv()), index_col=0)
+    for name, back in zip(names, saved.astype(object).iloc[0], strict=True):
+        is_kept = str(back) == name != str(NO_VOTE) and not isinstance(back, float)
+        yield name if is_kept else _as_set([name])
 
 
 def _find_columns(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, int]:
