@@ -8,7 +8,6 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.datasets import make_circles
 
 from tests.common import blobs
@@ -41,10 +40,10 @@ def test_the_blend_is_made_of_its_public_members(fitted):
     assert_allclose(fitted.predict_proba(X), expected)
 
 
-@pytest.mark.parametrize("balance", [False, True])
-def test_the_leaderboard_rebuilds_the_members(balance):
+@pytest.mark.parametrize("mixing", [None, Bags()])
+def test_the_leaderboard_rebuilds_the_members(mixing):
     frame = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(Y, "a", "b"))
-    model = auto(balance=balance).fit(frame, Z)
+    model = auto(mixing=mixing).fit(frame, Z)
     rows = model.leaderboard_.query("weight > 0")
     assert len(rows) == len(model.estimators_) > 1
     for member, weight in zip(model.estimators_, model.weights_, strict=True):
@@ -76,15 +75,6 @@ def test_trees_take_over_among_irrelevant_features():
     y = np.digitize(np.abs(X[:, 0]), [0.43, 0.97])
     Z = np.maximum(np.eye(3)[y], rng.random((800, 3)) < 0.4)
     assert auto().fit(X[:400], Z[:400]).score(X[400:], y[400:]) > 0.9
-
-
-@pytest.mark.parametrize("model", [auto(), WeakMetaClassifier(random_state=0)])
-def test_balance_means_bags(model):
-    flag = clone(model).set_params(balance=True).fit(X, Z)
-    stated = clone(model).set_params(mixing=Bags()).fit(X, Z)
-    assert flag.balanced_
-    assert stated.balanced_
-    assert_allclose(flag.disambiguate(X, Z), stated.disambiguate(X, Z))
 
 
 def test_scale_changes_nothing(fitted):

@@ -44,7 +44,7 @@ def test_known_shares_undo_labels_that_favour_a_class(model):
     told = clone(model).set_params(class_prior=SHARES).fit(X, Z)
     assert_allclose(told.predict_proba(X).mean(axis=0), SHARES, atol=0.06)
     assert told.score(X, y) > plain.score(X, y)
-    assert told.mixing_ is None
+    assert told.mixing_.hedge_ == 0
 
 
 @EVERY

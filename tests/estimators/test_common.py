@@ -206,7 +206,7 @@ def test_failed_fit_leaves_the_estimator_as_it_was(fitted, monkeypatch):
         raise KeyboardInterrupt
 
     fresh, used = clone(fitted), pickle.loads(pickle.dumps(fitted))
-    monkeypatch.setattr(type(fitted), "_fit", interrupt)
+    monkeypatch.setattr(type(fitted), "_steps", interrupt)
     for model in fresh, used:
         with pytest.raises(KeyboardInterrupt):
             model.fit(X[:, :2], NAMES[Y])

@@ -26,6 +26,8 @@ from weaksk import (
 )
 from weaksk.inspection import audit_labels, review_labels
 from weaksk.mixing import Bags, NoisyLabels, Proportions, SoftLabels
+from weaksk.mixing._bags import _owed
+from weaksk.mixing._base import fitted_to
 from weaksk.model_selection import WeakStratifiedGroupKFold, cross_val_predict
 
 X, Z, Y = blobs(180)
@@ -170,8 +172,8 @@ def test_the_kind_of_sets_is_told_and_probabilities_stay_honest(kind):
     assert audit.kind == kind
     assert f"Kind of sets: {kind}" in repr(audit)
     for model in WeakAutoClassifier(random_state=0), WeakMetaClassifier(random_state=0):
-        assert model.fit(X, Z).set_kind_ == kind
-        assert model.balanced_ == (kind == "bags")
+        is_bags = kind == "bags" and isinstance(model, WeakAutoClassifier)
+        assert (model.fit(X, Z).mixing_.bag_weight_ > 0.5) == is_bags
         assert_allclose(
             model.predict_proba(X).mean(0), np.bincount(y) / len(y), atol=0.04
         )
@@ -183,15 +185,15 @@ def test_ranges_of_grades_are_no_bags_in_any_order_of_the_classes(seed):
     y = rng.integers(8, size=600)
     X = y[:, None] + rng.normal(size=(600, 2))
     Z = abs(rng.permutation(8) - y[:, None]) <= 1
-    model = WeakMetaClassifier(random_state=0).fit(X, Z)
-    assert not model.balanced_
+    model = WeakAutoClassifier(random_state=0).fit(X[:300], Z[:300])
+    assert not model.mixing_.bag_weight_
     assert model.predict_proba(X).mean(axis=0).min() > 0.05
 
 
 def test_each_candidate_of_a_bag_gets_a_row():
     rows, groups = np.ones((6, 2)), np.array([0, 0, 0, 1, 2, 2])
     proba = np.array([[0.9, 0.1], [0.9, 0.1], [0.8, 0.2], [0.9, 0.1], [1, 0], [0, 1]])
-    raised = Bags().within_groups(rows, proba, groups)
+    raised = _owed(rows, proba, groups).reshape(6, 2)
     posterior = proba * raised / (proba * raised).sum(axis=1, keepdims=True)
     worlds = np.array(list(product([0, 1], repeat=3)))[1:-1]  # Both classes occur.
     chance = proba[range(3), worlds].prod(axis=1)
@@ -229,7 +231,9 @@ def test_proportions_recover_the_classifier_that_soft_labels_blur(estimator):
 def test_two_bags_with_equal_shares_each_meet_their_own_counts():
     shares, groups = np.full((4, 2), 0.5), np.array([0, 0, 1, 1])
     posterior = np.array([[0.9, 0.1], [0.7, 0.3], [0.3, 0.7], [0.1, 0.9]])
-    found = Proportions().match_totals(shares, np.ones(4), posterior, groups)
+    found = fitted_to(Proportions(), shares)[0].e_step(
+        shares, np.ones(4), posterior, groups
+    )
     assert_allclose([found[:2].sum(axis=0), found[2:].sum(axis=0)], 1, atol=0.01)
     X, _, y = blobs(200, 2, spread=1.5)
     shares = np.eye(2)[y].reshape(-1, 4, 2).mean(axis=1).repeat(4, axis=0)

@@ -7,12 +7,17 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, logsumexp
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from tests.common import all_estimators, blobs, name_of
-from weaksk import WeakAutoClassifier, WeakLinearClassifier, WeakLogisticRegression
-from weaksk.losses._hedged import HedgedLikelihood
+from weaksk import (
+    WeakAutoClassifier,
+    WeakKernelSVC,
+    WeakLinearClassifier,
+    WeakLogisticRegression,
+)
 from weaksk.mixing import Hedged, QuasiIndependent
 from weaksk.mixing._base import likelihood_rows
 
@@ -34,23 +39,118 @@ def dictionary(n_rows, seed):
     return X, np.eye(6, dtype=int)[tags].sum(axis=1)[word], y
 
 
-def test_the_loss_is_its_definition():
+def coarse(n_rows, seed, hidden=0.9):
+    """A class of 4% shares a label with one of 46% on most of their rows."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(4, n_rows, p=[0.46, 0.04, 0.25, 0.25])
+    X, Z = rng.normal(size=(n_rows, 4)) + 2.5 * np.eye(4)[y], np.eye(4, dtype=int)[y]
+    Z[(y < 2) & (rng.random(n_rows) < hidden), :2] = 1
+    return X, Z, y
+
+
+def bags(n_rows=300, n_classes=6):
+    X, _, y = blobs(n_rows, n_classes, n_classes)
+    Z = np.eye(n_classes, dtype=int)[y]
+    Z[::2] |= Z[1::2] | Z[::2, ::-1]
+    return X, Z
+
+
+def test_the_objective_is_the_docstrings():
+    (X, Z), weight = bags(), 1 + np.arange(300) % 3
+    model = WeakLogisticRegression(C=0.5, tol=1e-8).fit(X, Z, weight)
+    hedge, several = model.hedge_, np.average(Z.sum(axis=1) > 1, weights=weight)
+    factors = Z * (weight @ Z) ** (-hedge * (1 - hedge) * several**2)
+    factors /= factors.sum(axis=1, keepdims=True)
+
+    def objective(flat):
+        f, b = X @ flat[6:].reshape(6, 6).T + flat[:6], 1 - hedge
+        loss = logsumexp(f, axis=1) - logsumexp(b * f, axis=1, b=factors) / b
+        return 0.5 * weight @ loss + flat[6:] @ flat[6:] / 2
+
+    found = np.r_[model.intercept_, model.coef_.ravel()]
+    assert hedge > 0.1
+    assert model.objective_ == pytest.approx(objective(found))
+    assert_allclose(approx_fprime(found, objective), 0, atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["log", "ova_squared_hinge"])
+def test_the_convex_objective_is_the_docstrings(loss):
+    X, Z = bags()
+    first = WeakLogisticRegression(tol=1e-8).fit(X, Z)
+    model = WeakLinearClassifier(loss, tol=1e-8).fit(X, Z)
+    q = Z * model.mixing_.class_factors_ * first.predict_proba(X) ** (1 - model.hedge_)
+    q, f = q / q.sum(axis=1, keepdims=True), model.decision_function(X)
+    values = q * np.maximum(1 - f, 0) ** 2 + (1 - q) * np.maximum(1 + f, 0) ** 2
+    if loss == "log":
+        values = -q * log_softmax(f, axis=1)
+        assert_allclose(model.coef_, first.coef_, atol=1e-5)
+    assert model.objective_ == pytest.approx(values.sum() + (model.coef_**2).sum() / 2)
+    assert model.n_iter_ >= first.n_iter_
+
+
+@pytest.mark.parametrize("family", [WeakLinearClassifier, WeakKernelSVC])
+def test_naming_the_default_loss_changes_nothing(family):
+    X, Z = bags()
+    default = family().fit(X, Z)
+    named = family(default.loss_).fit(X, Z)
+    assert_allclose(named.predict_proba(X), default.predict_proba(X))
+
+
+@pytest.mark.parametrize("family", [WeakLinearClassifier, WeakKernelSVC])
+@pytest.mark.parametrize("solver", ["lbfgs", "subgradient"])
+def test_the_settings_govern_both_solves(family, solver):
+    with pytest.warns(ConvergenceWarning, match="in 2 iterations"):
+        model = family(solver=solver, max_iter=2, tol=1e-9).fit(*bags())
+    assert (model.n_iter_, model.status_) == (4, "max_iter")
+
+
+def test_the_hedge_is_its_definition():
+    Z = bags(120)[1]
+    sizes, apart = Z.sum(axis=1), ~np.eye(6, dtype=bool)
+    sets, k = Z[sizes > 1], sizes[sizes > 1][:, None, None]
+    pairs, alone = sets.T @ (sets / k[:, 0]), Z[sizes == 1].sum(axis=0)[:, None]
+    false, also = (k - 1) / 5, (k - 2) / 4
+    shares = (pairs.diagonal() - (false / k).sum()).clip(0)
+    chance = false * (also + (1 - also) * np.add.outer(shares, shares) / shares.sum())
+    noise = (chance * (1 - chance) / k**2).sum(axis=0)
+    squares = ((pairs - (chance / k).sum(axis=0)) ** 2 - noise)[apart].sum()
+    clear = alone / (alone + pairs.diagonal()[:, None] - pairs + 1)
+    doubt = 1 - np.average(np.minimum(clear, clear.T)[apart], weights=pairs[apart])
+    expected = 3 * squares / (pairs[apart] ** 2).sum() * doubt**2
+    assert 0.05 < expected < 0.29
+    model = WeakLogisticRegression().fit(np.zeros((120, 1)), Z)
+    assert model.hedge_ == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_neither_C_nor_the_scale_of_the_weights_moves_the_hedge(scale):
+    (X, Z), weight = bags(120), 1 + np.arange(120) % 3
+    repeated = WeakLogisticRegression(tol=1e-8)
+    repeated.fit(X.repeat(weight, axis=0), Z.repeat(weight, axis=0))
+    scaled = WeakLogisticRegression(C=1 / scale, tol=1e-8).fit(X, Z, scale * weight)
+    assert scaled.hedge_ == repeated.hedge_
+    assert_allclose(scaled.coef_, repeated.coef_, atol=1e-4)
+
+
+def test_the_chosen_hedge_can_be_stated():
+    X, Z = bags()
+    model = WeakLogisticRegression().fit(X, Z)
+    stated = WeakLogisticRegression(mixing=Hedged(model.mixing_.hedge_)).fit(X, Z)
+    assert_allclose(stated.coef_, model.coef_)
+
+
+@pytest.mark.parametrize("shares", [np.ones(10), np.geomspace(1, 0.05, 10)])
+def test_exclusions_are_not_hedged(shares):
     rng = np.random.default_rng(0)
-    scores, rows = 3 * rng.normal(size=(6, 4)), rng.random((6, 4)) * blobs(6, 4)[1]
+    y = rng.choice(10, 2000, p=shares / shares.sum())
+    Z = 1 - np.eye(10, dtype=int)[(y + rng.integers(1, 10, 2000)) % 10]
+    assert WeakLogisticRegression().fit(np.zeros((2000, 1)), Z).hedge_ == 0
 
-    def definition(flat):
-        log_p = log_softmax(flat.reshape(6, 4), axis=1)
-        even = (log_p * (rows > 0)).sum(axis=1) / (rows > 0).sum(axis=1)
-        return -0.7 * logsumexp(log_p, axis=1, b=rows) - 0.3 * even
 
-    value, gradient = HedgedLikelihood(0.3).value_and_gradient(scores, rows)
-    assert_allclose(value, definition(scores))
-    slope = approx_fprime(scores.ravel(), lambda flat: definition(flat).sum())
-    assert_allclose(gradient.ravel(), slope, atol=1e-5)
-    far = HedgedLikelihood(0.3).value_and_gradient(
-        np.float32(1e3 * scores), np.float32(rows)
-    )
-    assert np.isfinite(far[0]).all()
+@pytest.mark.parametrize("model", all_estimators(), ids=name_of)
+def test_a_rare_class_in_a_coarse_label_stays_rare(model):
+    X, Z, _ = coarse(2000, 0)
+    assert clone(model).fit(X, Z).predict_proba(X)[:, 1].mean() < 0.1
 
 
 def test_its_two_ends_are_the_baseline_and_the_plain_likelihood():
@@ -90,26 +190,15 @@ def test_uniform_sets_are_not_hedged(family):
     assert_allclose(model.predict_proba(X), plain.predict_proba(X), atol=0.05)
 
 
-def test_a_set_that_one_class_gets_more_often_is_learned():
-    rng = np.random.default_rng(0)
-    X, _, y = blobs(3000, 4, spread=2)
-    Z = np.eye(4, dtype=int)[y]
-    Z[np.arange(3000), y ^ 1] = rng.random(3000) < np.where(y % 2, 0.3, 0.95)
-    ours, plain = (
-        np.abs(
-            WeakLogisticRegression(mixing=m).fit(X, Z).predict_proba(X).mean(0) - 0.25
-        ).max()
-        for m in (None, Hedged(0))
-    )
-    assert ours < 0.6 * plain
-
-
-def test_a_stream_hedges_uneven_sets():
-    (X, Z, _), model = dictionary(1000, 0), WeakLogisticRegression()
-    for rows in np.split(np.arange(1000), 10):
+@pytest.mark.parametrize("loss", ["log", "ova_logistic"])
+def test_a_stream_fits_the_same_objective(loss):
+    (X, Z, _), model = dictionary(2000, 0), WeakLinearClassifier(loss)
+    for rows in np.split(np.arange(2000), 10):
         model.partial_fit(X[rows], Z[rows])
-    assert model.hedge_ > 0.05
-    assert model.predict_proba(X).mean(axis=0).min() > 0.03
+    whole = WeakLinearClassifier(loss).fit(X, Z)
+    assert model.hedge_ == whole.hedge_ == 0.3
+    assert_allclose(model.mixing_.class_factors_, whole.mixing_.class_factors_)
+    assert np.abs(model.predict_proba(X) - whole.predict_proba(X)).mean() < 0.03
 
 
 def test_the_table_follows_the_order_of_the_columns():

@@ -33,11 +33,11 @@ def model(request):
 def test_linear_kernel_gives_the_linear_estimators(mixing, n_classes):
     X, Z, _ = blobs(150, n_classes)
     settings = {"mixing": mixing, "tol": 1e-9, "C": 1}
-    loss = "ova_squared_hinge" if mixing is None else "auto"
-    svc = WeakKernelSVC(loss, kernel="linear", **settings).fit(X, Z)
+    convex = settings | {"virtual_labels": "auto" if mixing else "candidates"}
+    svc = WeakKernelSVC(kernel="linear", **convex).fit(X, Z)
     likelihood = WeakKernelLogisticRegression(kernel="linear", **settings).fit(X, Z)
     for ours, peer in [
-        (svc, WeakLinearClassifier(svc.loss_, **settings)),
+        (svc, WeakLinearClassifier(svc.loss_, **convex)),
         (likelihood, WeakLogisticRegression(**settings)),
     ]:
         expected = peer.fit(X, Z).predict_proba(NEW)

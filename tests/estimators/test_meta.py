@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tests.common import blobs
 from weaksk import WeakLogisticRegression, WeakMetaClassifier
-from weaksk.mixing import Hedged, NoisyLabels
+from weaksk.mixing import Bags, Hedged, NoisyLabels
 
 X, Z, Y = blobs(200)
 
@@ -62,7 +62,7 @@ def test_pipeline_over_raw_text(container, routing):
     assert_allclose(model.estimator_[0].idf_, once.idf_)
 
 
-def test_balance_rescues_a_class_that_never_appears_alone():
+def test_bags_rescue_a_class_that_never_appears_alone():
     X, _, y = blobs(600, n_classes=4, spread=4)
     Z = np.eye(4)[y]
     Z[y == 1, 0] = 1
@@ -70,19 +70,18 @@ def test_balance_rescues_a_class_that_never_appears_alone():
     keep = (y != 1) | (np.arange(600) % 3 == 0)
     Z = np.column_stack([Z, np.arange(600) == 0])[keep]
     auto, plain = (
-        meta(balance=True).fit(X[keep], Z),
+        meta(mixing=Bags()).fit(X[keep], Z),
         meta(mixing=Hedged(0)).fit(X[keep], Z),
     )
-    assert auto.balanced_
     assert (auto.predict(X[y == 1]) == 1).mean() > 0.8
     assert (plain.predict(X[y == 1]) == 1).mean() < 0.6
 
 
-def test_even_false_candidates_are_not_balanced_however_rare_a_class():
+def test_even_false_candidates_are_not_hedged_however_rare_a_class():
     X, Z, y = blobs(900, n_classes=5)
     keep = (y > 0) | (np.arange(900) < 10)
     Z = np.column_stack([Z, np.zeros(900)])
-    assert not meta(GaussianNB(), max_iter=1).fit(X[keep], Z[keep]).balanced_
+    assert not meta(GaussianNB(), max_iter=1).fit(X[keep], Z[keep]).hedge_
 
 
 def test_given_folds_skip_unlabelled_rows():
@@ -112,7 +111,6 @@ def test_folds_may_lack_classes():
         ({"cv": 1}, "cv must be"),
         ({"cv": "3"}, "cv must be"),
         ({"cv": []}, "no fold"),
-        ({"balance": "yes"}, "balance"),
     ],
 )
 def test_bad_parameters_name_their_cause(parameters, message):

@@ -128,7 +128,7 @@ def test_collapsed_hinge_warns_and_names_the_squared_hinge():
     X, y = load_digits(return_X_y=True)
     Z = Independent(beta=0.3).sample(y, 10, random_state=0)
     with pytest.warns(UserWarning, match="squared hinge"):
-        WeakLinearClassifier("ova_hinge").fit(X / 16, Z)
+        WeakLinearClassifier("ova_hinge", virtual_labels="candidates").fit(X / 16, Z)
     assert (
         WeakLinearClassifier("ova_squared_hinge").fit(X / 16, Z).score(X / 16, y) > 0.8
     )

@@ -1,1 +1,43 @@
 """Brings the state of format 3 to format 4."""
+
+import numpy as np
+
+from weaksk._utils._saved import upgrade_3
+from weaksk.estimators._auto._classifier import WeakAutoClassifier
+from weaksk.estimators._base import WeakClassifier
+from weaksk.mixing import Bags, Counts, Hedged, Labels
+
+
+@upgrade_3.register
+def _hedged(model: Hedged) -> None:
+    """Its parameters were always stated, and there were no class factors."""
+    if hasattr(model, "classes_"):
+        model.hedge_, model.bag_weight_ = float(model.hedge), model.bag_weight or 0.0
+        model.class_factors_ = None
+
+
+@upgrade_3.register
+def _estimator(model: WeakClassifier) -> None:
+    """``balance`` becomes a mixing model, and so does a ``mixing_`` of None."""
+    state = model.__dict__
+    balance = state.pop("balance", "auto")
+    if state["mixing"] is None and balance != "auto":
+        without = (
+            Hedged(bag_weight=0) if isinstance(model, WeakAutoClassifier) else None
+        )
+        state["mixing"] = Bags() if balance else without
+    if "classes_" not in state:
+        return
+    for name in "balanced_", "set_kind_":
+        state.pop(name, None)
+    counts = Counts(state.pop("_size_counts", None), model.class_support_)
+    state["_counts"] = counts._asdict()
+    if state["mixing_"] is None:
+        order = np.argsort(model.classes_in_)
+        labels = Labels(np.zeros((0, len(order))), model.classes_, order)
+        model.mixing_ = Hedged().resolve(labels, counts)
+        model.mixing_.hedge_ = model.hedge_
+        state["_counts"] = None  # The pairs were not counted, so a stream starts anew.
+    shift = state.pop("_shift", 0.0)
+    if "coef_" in state:
+        state["_stream"] = {"memory": state.pop("_memory", {}), "shift": shift}

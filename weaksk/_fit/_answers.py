@@ -21,9 +21,8 @@ from weaksk._utils import Array, Matrix, join_rows, normalise, softmax, sum_by
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._votes import Votes
 from weaksk.losses._softmax import Log
-from weaksk.mixing import Annotators
+from weaksk.mixing import Annotators, Hedged
 from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
-from weaksk.mixing._unstated import Unstated
 
 _N_FOLDS = 5
 # The prior's standard deviations, among which held-out answers choose.
@@ -60,7 +59,7 @@ def follow_answers(
     truth = np.eye(proba.shape[1], dtype=bool)[sample.answers[rows]]
     known = sample.take(rows).collect().with_labels(truth)
     known, weight = replace(known, groups=None), known.weight / known.weight.mean()
-    exact = Unstated().resolve(known.labels)
+    exact = Hedged(0).resolve(known.labels)
     splits = inner_folds(known, exact, _N_FOLDS)
     alone = sample.predict(lambda X: pilot(known, exact, X))
     for train, test in splits:

@@ -1,121 +1,64 @@
-"""EM around an estimator: what is unknown of the sets, and known of the classes."""
+"""EM around an estimator: what is known of the bags, the shares and the costs."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from weaksk._fit._folds import with_copies_grouped
-from weaksk._fit._pilot import LogisticPilot, predict
-from weaksk._fit._posterior import EStep, count_ambiguous
+from weaksk._fit._pilot import fit_logistic, predict
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, Matrix
+from weaksk._fit._solver import Solver
+from weaksk._utils import Array
 from weaksk._utils._em import run_em
-from weaksk.mixing import Hedged, SoftLabels
-from weaksk.mixing._base import MixingModel, support
+from weaksk.mixing import SoftLabels
+from weaksk.mixing._base import MixingModel, count_labels
 from weaksk.mixing._class_prior import read_class_weight
-from weaksk.mixing._explanations import CAUTIOUS_HEDGE, unanchored, weigh_explanations
-from weaksk.mixing._patterns import Counts, count_sizes
-from weaksk.mixing._set_kinds import likeness_to_bags
-from weaksk.mixing._unstated import Unstated
+from weaksk.mixing._patterns import Counts, add_counts
 
-Model = TypeVar("Model", bound=MixingModel)
-
-# The explanations of the sets are weighed on at most this many rows, and rows x
-# classes. Beyond, ever slighter departures would count as evidence.
-_MOST_ROWS, _MOST_CELLS = 5000, 2**19
-# Rounds of EM under known counts or shares. Shares need only five, but counts all.
-_N_ROUNDS = 12
+# EM around a whole model: its most rounds, and the change of the mean row that ends it.
+MAX_ROUNDS, ROUND_TOL = 50, 3e-3
 # Stated shares are rough, and may miss what the labels allow by this much.
 _ROUGHLY = 0.05
 
 
-def rows_to_explain(sample: Sample) -> Sample:
-    """Return evenly spaced labelled rows, in this process."""
-    rows = np.flatnonzero(sample.weights)
-    most = min(_MOST_ROWS, _MOST_CELLS // len(sample.labels.classes))
-    if len(rows) > most:
-        # Multiples of the golden ratio cannot fall in step with sorted or cyclic rows.
-        rows = rows[np.arange(len(rows)) * (5**0.5 - 1) / 2 % 1 < most / len(rows)]
-    return (sample if len(rows) == len(sample) else sample.take(rows)).collect()
-
-
-def resolve_on(sample: Sample, mixing: Model) -> Model:
-    """Return a copy of a model of sets that is fitted to a sample's classes."""
-    sizes = sample.sum_labels(count_sizes)
-    classes = sample.sum_labels(partial(support, mixing))
-    return mixing.resolve(sample.labels, Counts(sizes, classes))
-
-
-def needs_explaining(sample: Sample, mixing: MixingModel) -> bool:
-    """Whether there are sets of several classes, and no word of how they arose."""
-    return isinstance(mixing, Unstated) and count_ambiguous(sample, mixing) > 0
-
-
-def explain_sets(
-    sample: Sample,
-    pilot: Callable[[Sample, MixingModel], tuple[Array, Matrix]],
-    bags: bool = False,
-) -> Hedged:
-    """Weigh the explanations of the sets, by a cautious first fit.
-
-    ``pilot`` makes that fit. It returns the rows' probabilities, and their features as
-    numbers. ``bags`` lets those be an explanation too.
-    """
-    some = rows_to_explain(sample)
-    plain = Hedged(0).resolve(some.labels)
-    if not count_ambiguous(some, plain):
-        return resolve_on(sample, Hedged(0))
-    # Evidence is counted in distinct rows, so that large weights do not pass for more.
-    copies = with_copies_grouped(replace(some, groups=None)).groups
-    n_distinct = len(some) if copies is None else copies.max() + 1
-    weight = some.weight * n_distinct / some.total_weight
-    sets = some.labels.block()
-    hedge = CAUTIOUS_HEDGE * unanchored(sets, weight)
-    proba, features = pilot(some, Hedged(hedge).resolve(some.labels))
-    posterior = EStep(some, plain).posterior(proba)
-    likeness = likeness_to_bags(sets, weight, some.user_groups) if bags else 0
-    found = weigh_explanations(
-        some.labels,
-        weight,
-        posterior,
-        features,
-        total=sample.total_weight,
-        bags=likeness,
-    )
-    return resolve_on(sample, found)
+def count_sample(sample: Sample, mixing: MixingModel) -> Counts:
+    """Count the labels of all rows, as a mixing model is resolved on them."""
+    return add_counts(*sample.map_labels(partial(count_labels, mixing)))
 
 
 def knows_bags(sample: Sample, mixing: MixingModel) -> bool:
     """Whether a row's posterior depends on the other rows of its group."""
-    overrides_hook = type(mixing).within_groups is not MixingModel.within_groups
-    weight = getattr(mixing, "bag_weight", overrides_hook)
-    return sample.user_groups is not None and weight > 0
+    return sample.user_groups is not None and mixing.traits.ties == "groups"
 
 
-def logistic_em(sample: Sample, mixing: MixingModel, pilot: LogisticPilot) -> Array:
+def logistic_em(solver: Solver, sample: Sample, mixing: MixingModel) -> Array:
     """Return all rows' probabilities, from a logistic model fitted by EM."""
-    labelled = sample.only(mixing.is_observed)
-    parameters = pilot.fit(replace(labelled, start=None), mixing)
+    labelled = replace(sample.only(mixing.is_observed), start=None)
+    parameters = fit_logistic(solver, labelled, mixing)
     proba = sample.predict(partial(predict, parameters))
-    has_bags = mixing.traits.has_totals or knows_bags(sample, mixing)
+    has_bags = mixing.traits.ties == "totals" or knows_bags(sample, mixing)
     if not has_bags and sample.labels.shares is None:
         return proba
 
     def m_step(posterior: Array) -> Array:
         nonlocal parameters
         targets, soft = as_soft_labels(replace(sample, start=parameters), posterior)
-        parameters = pilot.fit(targets, soft)
+        parameters = fit_logistic(solver, targets, soft)
         return sample.predict(partial(predict, parameters))
 
     e_step = EStep(sample, mixing).constrained_posterior
-    start = e_step(proba)
-    return run_em(
-        m_step, e_step, start, sample.weights, max_iter=_N_ROUNDS, tol=1e-3
-    ).model
+    found = run_em(
+        m_step,
+        e_step,
+        e_step(proba),
+        sample.weights,
+        max_iter=MAX_ROUNDS,
+        tol=ROUND_TOL,
+    )
+    return found.or_warn("Lower C.").model
 
 
 def as_soft_labels(sample: Sample, mass: Array) -> tuple[Sample, MixingModel]:

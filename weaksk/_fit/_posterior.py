@@ -1,27 +1,32 @@
 """The E step: from predictions and all that is known of the rows, to posteriors."""
 
 from collections.abc import Sequence
-from inspect import signature
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, normalise, positive
+from weaksk._utils import Array, normalise
+from weaksk._utils._em import run_em
 from weaksk._utils._posterior import compute_posterior
-from weaksk.losses._hedged import HedgedLikelihood
+from weaksk.losses._hedged import TemperedLikelihood
 from weaksk.losses._softmax import Log, MarginalLikelihood, SoftmaxLoss
-from weaksk.mixing._base import MixingModel, likelihood_rows, scoring_rows
-from weaksk.mixing._hedged import hedge_of
+from weaksk.mixing._base import (
+    MixingModel,
+    posterior_of,
+    scoring_rows,
+    training_rows,
+    with_factors,
+)
 
 
 def likelihood_loss(mixing: MixingModel) -> SoftmaxLoss:
     """Return the loss whose minimum is the fixed point of EM under a mixing model."""
     if not mixing.traits.likelihood:
         return Log()
-    hedge = hedge_of(mixing)
-    return HedgedLikelihood(hedge) if hedge else MarginalLikelihood()
+    hedge = mixing.traits.hedge
+    return TemperedLikelihood(1 - hedge) if hedge else MarginalLikelihood()
 
 
 def count_ambiguous(sample: Sample, mixing: MixingModel) -> float:
@@ -42,15 +47,14 @@ def is_as_labelled(sample: Sample, mixing: MixingModel) -> bool:
 
 
 class EStep:
-    """What a sample's labels make of predictions, under a mixing model that adapts."""
+    """What a sample's labels make of predictions."""
 
     def __init__(self, sample: Sample, mixing: MixingModel) -> None:
         self.sample, self.mixing, self.weight = sample, mixing, sample.weights
         self.loss = likelihood_loss(mixing)
-        rows = sample.by_row(lambda y, _: scoring_rows(mixing, y))
+        rows = sample.by_row(lambda y, _: with_factors(mixing, scoring_rows(mixing, y)))
         self.rows = np.asfortranarray(rows, dtype=np.float64)
         """The likelihood rows by which predictions are judged."""
-        self._likelihood: Array | None = None
         if not mixing.traits.likelihood:
             self.rows = normalise(self.rows)
 
@@ -60,44 +64,47 @@ class EStep:
         single = np.count_nonzero(self.rows) == len(self.rows)
         return single or not self.mixing.traits.likelihood
 
-    def likelihood(self, proba: Array) -> Array:
-        """Let the mixing model follow these predictions; return its likelihood rows."""
-        if not self.mixing.traits.likelihood:
-            return self.rows
-        mixing = self.mixing.adapt(self.weight, proba)
-        if mixing is not self.mixing or self._likelihood is None:
-            self._likelihood = self.sample.by_row(
-                lambda y, _: likelihood_rows(mixing, y)
-            )
-        self.mixing, groups = mixing, self.sample.user_groups
-        if groups is None:
-            return self._likelihood
-        return mixing.within_groups(self._likelihood, proba, groups)
+    def alone(self, proba: Array) -> Array:
+        """Return each row's posterior, given its own prediction and label."""
+        sample, mixing, rows = self.sample, self.mixing, self.rows
+        if not mixing.traits.likelihood:  # A soft label is a posterior already.
+            is_given = sample.by_row(lambda y, _: mixing.is_observed(y))
+            return np.where(is_given[:, None], rows, normalise(proba))
+        if mixing.traits.likelihood == "relative":
+            rows = sample.by_row(lambda y, _: training_rows(mixing, y))
+        return posterior_of(mixing, rows, proba)
 
     def posterior(self, proba: Array) -> Array:
-        """Combine predictions with the labels, and hedge the result."""
-        log_prior = np.log(positive(proba.astype(np.float64)))
-        if not self.mixing.traits.likelihood:  # A soft label is a posterior already.
-            log_prior *= self.sample.by_row(lambda y, _: ~self.mixing.is_observed(y))[
-                :, None
-            ]
-        posterior = compute_posterior(log_prior, self.likelihood(proba))
-        if hedge := hedge_of(self.mixing):
-            has_label = ~self.rows.all(axis=1, keepdims=True)
-            posterior += hedge * has_label * (normalise(self.rows) - posterior)
-        return posterior
+        """Also use what the other rows of this sample imply."""
+        is_tied = self.mixing.traits.ties == "groups"
+        return self._together(proba) if is_tied else self.alone(proba)
 
     def constrained_posterior(self, proba: Array) -> Array:
         """Also meet the known counts and shares; the sample must hold all the rows."""
-        sample, mixing, posterior = self.sample, self.mixing, self.posterior(proba)
-        if mixing.traits.has_totals:
-            known = [sample.by_row(lambda y, _: y), self.weight, posterior]
-            # Users' own models may have the hook without that last parameter.
-            takes_groups = "groups" in signature(mixing.match_totals).parameters
-            posterior = mixing.match_totals(
-                *known, *[sample.user_groups] * takes_groups
-            )
-        return compute_posterior(0, posterior, self.weight, sample.labels.shares)
+        found = self._together(proba) if self.mixing.traits.ties else self.alone(proba)
+        return compute_posterior(0, found, self.weight, self.sample.labels.shares)
+
+    def _together(self, proba: Array) -> Array:
+        values = self.sample.by_row(lambda y, _: y)
+        return self.mixing.e_step(values, self.weight, proba, self.sample.user_groups)
+
+    def without_features(self) -> Array:
+        """Return each row's probabilities under the best model that has no features."""
+
+        def m_step(posterior: Array) -> Array:
+            shares = self.weight @ posterior + 1e-7 * self.weight.sum()
+            return np.broadcast_to(shares / shares.sum(), posterior.shape)
+
+        start = normalise(self.rows)
+        return run_em(
+            m_step, self.alone, start, self.weight, max_iter=100, tol=1e-4
+        ).model
+
+    def adapted(self, proba: Array) -> MixingModel:
+        """Return the mixing model as its E step takes it under these predictions."""
+        if self.mixing.traits.ties != "groups":
+            return self.mixing
+        return self.mixing.m_step(self.sample.labels, self.weight, proba)
 
     def mean_loss(self, scores: Array) -> float:
         """Return the labels' mean negative log-likelihood under softmax(scores)."""

@@ -2,23 +2,20 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
-from weaksk._fit._folds import inner_folds
-from weaksk._fit._pilot import ROUGH_TOL
-from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._solvers._objective import class_scores, linear_scores
 from weaksk._solvers._problem import Problem
-from weaksk._solvers._solve import solve
 from weaksk._utils import Array, Matrix, project_to_simplex, softmax
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.losses._names import as_loss
-from weaksk.losses._softmax import MarginalLikelihood
+from weaksk.losses._softmax import Log, MarginalLikelihood
 from weaksk.mixing._base import MixingModel, expected
 from weaksk.mixing._virtual import (
     Encoding,
@@ -33,9 +30,17 @@ from weaksk.theory._calibration import has_calibrated_form
 ROUNDING = 1e-9
 # The share of softmax(scores) in probabilities that could otherwise be zero or tied.
 FLOOR = 1e-4
-# One temperature is settled by a few hundred rows.
-_N_FOLDS, _ENOUGH_HELD_OUT = 5, 500
 _HIGHEST_TEMPERATURE = 20
+# The shift is whole up to this many rows for each parameter. The "shift" table of
+# benchmarks/accuracy.py shows what more and less of it do.
+_ROWS_PER_PARAMETER = 10
+
+
+class Earlier(NamedTuple):
+    """What the batches of a stream have been so far."""
+
+    shift: float = 0
+    weight: float = 0
 
 
 def loss_object(loss: str | Loss | None) -> Loss:
@@ -57,7 +62,8 @@ class Targets:
     """Whether the targets are virtual labels, for which the theory gives the link."""
     recovery: Array | None = None
     shift: float = 0
-    temperature: float | None = None
+    logistic: Array | None = None
+    """The parameters of the logistic model of the labels, if one was fitted."""
 
     @property
     def needs_temperature(self) -> bool:
@@ -69,62 +75,81 @@ class Targets:
         return self.sample.problem(self.encode, self.loss, C, fit_intercept)
 
 
-def calibrate(
-    targets: Targets, sample: Sample, mixing: MixingModel, C: float, fit_intercept: bool
-) -> tuple[float, Targets]:
-    """Return the held-out loss of a sample's labels, and targets with a temperature."""
-    used = np.flatnonzero(sample.weights)
-    sample = sample.weighted()
-    splits = inner_folds(sample, mixing, _N_FOLDS, enough=_ENOUGH_HELD_OUT)
-    rows = used if len(targets.sample) > len(sample) else np.arange(len(sample))
-    scores = np.zeros((len(sample), len(sample.labels.classes)))
-    for train, test in splits:
-        fold = targets.sample.reweighted(
-            np.bincount(rows[train], minlength=len(targets.sample))
-        )
-        problem = replace(targets, sample=fold).problem(C, fit_intercept)
-        if problem.total_weight:
-            parameters = solve(problem, tol=ROUGH_TOL).parameters
-            X = sample.take(test).collect().X
-            scores[test] = class_scores(linear_scores(X, parameters), targets.loss)
-    held = np.unique(np.concatenate([test for _, test in splits]))
-    labels, scores = EStep(sample.take(held), mixing), scores[held]
-    if not targets.needs_temperature:
-        p = probabilities(scores, targets.loss, targets.recovery)
-        return labels.mean_loss(np.log(p)), targets
-    (power,) = labels.blend([scores], least=1 / _HIGHEST_TEMPERATURE)
-    return labels.mean_loss(power * scores), replace(targets, temperature=1 / power)
+def find_temperature(targets: Targets, parameters: Array) -> float | None:
+    """Return the one at which the scores' softmax is nearest to the logistic model."""
+    if targets.logistic is None or not targets.needs_temperature:
+        return None
+    scores, logistic = (
+        targets.sample.predict(partial(_class_scores, each, loss))
+        for each, loss in [(parameters, targets.loss), (targets.logistic, Log())]
+    )
+    proba, weight = softmax(logistic), targets.sample.weights
+
+    def cross_entropy(log_power: float) -> float:
+        values = Log().value_and_gradient(np.exp(log_power) * scores, proba)[0]
+        return float(weight @ values)
+
+    bounds = np.array([-1, 1]) * np.log(_HIGHEST_TEMPERATURE)
+    return float(np.exp(-minimize_scalar(cross_entropy, bounds=bounds).x))
+
+
+def _class_scores(parameters: Array, loss: Loss, X: Matrix) -> Array:
+    return class_scores(linear_scores(X, parameters), loss)
 
 
 def virtual_targets(
-    sample: Sample, mixing: MixingModel, method: Any, name: Any, least: float | None
+    sample: Sample,
+    mixing: MixingModel,
+    method: Any,
+    name: Any,
+    earlier: Earlier | None,
+    shift: bool = True,
 ) -> Targets:
-    """Return the virtual labels for a loss, shifted if it needs that.
-
-    ``least`` is the shift that earlier rows needed, or None to allow no shift.
-    """
-    loss = as_loss(name)
-    encoding, shift = _shifted(sample, mixing, method, loss, least)
-    recovery = _recovery_matrix(encoding.G, loss)
-    return Targets(sample, encoding.encode, loss, name, True, recovery, shift)
-
-
-def _shifted(
-    sample: Sample, mixing: MixingModel, method: Any, loss: Loss, least: float | None
-) -> tuple[Encoding, float]:
-    """Return the virtual labels, and the largest shift."""
-    encoding = mixing.encoding(method)
+    """Return the virtual labels for a loss, shifted if it needs that and may be."""
+    loss, encoding = as_loss(name), mixing.encoding(method)
+    least = earlier.shift if earlier else 0
     entry, total = _lowest(sample, encoding, np.asarray, lambda y: y.sum(axis=1))
     if np.isnan(entry):
         sample.check(
             lambda z, rows: refuse_unlisted(rows[np.isnan(encoding.encode(z)).any(1)])
         )
     needed = loss.traits.needs_shift(entry + ROUNDING, total + ROUNDING)
-    if least is None or not (needed or least):
-        return encoding, 0
-    if shifted := shift_each(partial(expected, mixing), encoding):
-        return shifted, max(least, -entry)
-    return _shift_globally(sample, encoding, least)
+    if shift and (needed or least):
+        is_convex = loss.traits.link == "softmax" and total > -ROUNDING
+        part = _part_of_shift(sample, encoding, earlier) if is_convex else 1
+        if each := shift_each(partial(expected, mixing), encoding, part):
+            encoding, least = each, max(least, -entry)
+        else:
+            encoding, least = _shift_globally(sample, encoding, least, part)
+    recovery = _recovery_matrix(encoding.G, loss)
+    return Targets(sample, encoding.encode, loss, name, True, recovery, least)
+
+
+def _part_of_shift(
+    sample: Sample, encoding: Encoding, earlier: Earlier | None
+) -> float:
+    """Return how much of the shift the log loss keeps, which is convex without any.
+
+    The shift stops a fit from chasing negative labels, but a linear model cannot follow
+    the shifted probabilities. So it fades as the rows outnumber the parameters.
+    """
+    weight = sample.weights[sample.weights > 0]
+    n_parameters = (sample.X.shape[1] + 1) * (len(encoding.G) - 1)
+    # Weights are either numbers of copies, or make the rows count as fewer.
+    are_copies = np.allclose(weight / weight.min(), np.round(weight / weight.min()))
+    unit = weight.min() if are_copies else weight @ weight / weight.sum()
+    n_rows = (weight.sum() + (earlier.weight if earlier else 0)) / unit
+    part = _ROWS_PER_PARAMETER * n_parameters / n_rows
+    if earlier:
+        return min(part, 1)
+
+    def sums(values: Matrix, weight: Array) -> Array:
+        labels = encoding.encode(values[weight > 0])
+        return weight[weight > 0] @ np.c_[labels, -labels.min(axis=1).clip(max=0)]
+
+    # An intercept is finite only if its class's mean label is above zero.
+    *totals, lift = sample.sum_labels(sums)
+    return min(max(part, -2 * min(totals) / lift), 1)
 
 
 def _lowest(
@@ -140,7 +165,7 @@ def _lowest(
 
 
 def _shift_globally(
-    sample: Sample, encoding: Encoding, least: float
+    sample: Sample, encoding: Encoding, least: float, part: float
 ) -> tuple[Encoding, float]:
     """Shift every label alike, which can be undone without knowing the matrix."""
 
@@ -151,7 +176,7 @@ def _shift_globally(
     mean_sum = float(sample.sum_labels(mass)) / sample.total_weight
     scaled = scale_to_one(encoding, mean_sum) if mean_sum > ROUNDING else encoding
     shift = max(least, -_lowest(sample, scaled, sum_to_one)[0])
-    return shift_all(scaled, shift), shift
+    return shift_all(scaled, part * shift), shift
 
 
 def warn_of_unused_columns(sample: Sample, mixing: MixingModel, table: Any) -> None:

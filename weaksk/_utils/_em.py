@@ -1,9 +1,11 @@
 """The one loop of expectation-maximisation."""
 
+import warnings
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from weaksk._utils import Array
 
@@ -11,11 +13,19 @@ Model = TypeVar("Model")
 
 
 class EMResult(NamedTuple, Generic[Model]):
-    """The last M step's model, the posterior under it, and the number of rounds."""
+    """The last M step's model, the posterior under it, and how the rounds ended."""
 
     model: Model
     posterior: Array
     n_iter: int
+    converged: bool
+
+    def or_warn(self, advice: str) -> "EMResult[Model]":
+        """Return this result, with a warning if the rounds ran out."""
+        if not self.converged:
+            message = f"EM did not converge in {self.n_iter} rounds. {advice}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
 
 
 def run_em(
@@ -35,13 +45,11 @@ def run_em(
     under a model. The rounds end when the mean row's changes by less than ``tol``,
     summed over the classes, or when ``is_done`` says so.
     """
-    n_iter, moved = 0, np.inf
-    while n_iter < max_iter and moved >= tol:
+    n_iter, converged = 0, False
+    while n_iter < max_iter and not converged:
         model = m_step(posterior)
         before, posterior = posterior, e_step(model)
         moved = float(weight @ np.abs(posterior - before).sum(axis=1) / weight.sum())
-        n_iter += 1
         on_step(moved)
-        if is_done():
-            break
-    return EMResult(model, posterior, n_iter)
+        n_iter, converged = n_iter + 1, moved < tol or is_done()
+    return EMResult(model, posterior, n_iter, converged)

@@ -31,15 +31,15 @@ def _integer(least: int) -> _Rule:
 _FLAG = _Rule("True or False", lambda v: isinstance(v, bool | np.bool_))
 _POSITIVE = _number("a number above 0", lambda v: v > 0)
 _SHARE = _number("a share above 0 and at most 1", lambda v: 0 < v <= 1)
+_FRACTION = _number("a number from 0 to 1", lambda v: 0 <= v <= 1)
 _RULES = {
     **dict.fromkeys(["C", "learning_rate"], _POSITIVE),
     **dict.fromkeys(["colsample_bytree", "max_features"], _SHARE),
-    **dict.fromkeys(["balance", "early_stopping"], _FLAG.or_one_of("auto")),
+    "early_stopping": _FLAG.or_one_of("auto"),
     **dict.fromkeys(["extra_trees", "fit_intercept", "shift", "warm_start"], _FLAG),
     **dict.fromkeys(["max_iter", "min_samples_leaf", "n_iter_no_change"], _integer(1)),
-    **dict.fromkeys(
-        ["bag_weight", "hedge"], _number("a number from 0 to 1", lambda v: 0 <= v <= 1)
-    ),
+    "bag_weight": _FRACTION.or_one_of(None),
+    "hedge": _FRACTION.or_one_of("auto"),
     "n_neighbors": _integer(1),
     **dict.fromkeys(["max_bins", "max_leaf_nodes"], _integer(2)),
     **dict.fromkeys(

@@ -1,6 +1,7 @@
 """Gradient-boosted trees that maximise the likelihood of weak labels."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
+from weaksk._fit._steps import Fit, Steps
 from weaksk._models._trees import Trees, grow_trees, import_lightgbm, tree_scores
-from weaksk._utils import Array, normalise, softmax
+from weaksk._utils import Array, softmax
 from weaksk._utils._progress import progress
 from weaksk._utils._strata import hold_out
-from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._table import read_table
@@ -30,7 +32,8 @@ class WeakBoostingClassifier(WeakClassifier):
     """Gradient-boosted trees that maximise the likelihood of weak labels.
 
     LightGBM (the ``boost`` extra) grows the trees on the gradient of
-    ``-log sum_j P(label | class j) p_j``, so any mixing model will do. ``X`` may
+    the loss of
+    :class:`WeakLogisticRegression`, so any mixing model will do. ``X`` may
     have gaps, dates and categorical columns. Sample weights whose mean is below 1
     are scaled up to that, or no leaf would outweigh the penalty. Read more in
     :doc:`/automatic`.
@@ -117,6 +120,8 @@ class WeakBoostingClassifier(WeakClassifier):
 
     categories_: dict[int, Array]
     fill_: Array | None
+    model_: str
+    baseline_: Array
 
     def __init__(
         self,
@@ -195,34 +200,45 @@ class WeakBoostingClassifier(WeakClassifier):
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         return read_table(self, X, reset=reset, categorical=self.categorical_features)
 
-    def _represent(self, sample: Sample, mixing: MixingModel) -> Sample:
+    def _represent(self, task: Task) -> Task:
+        sample = task.sample
         if sample.weight.max() > _LARGEST_WEIGHT:
             raise ValueError(
                 f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
                 "gradients. Divide it by its mean."
             )
         mean = sample.weight[sample.weight > 0].mean()
-        return replace(sample, weight=sample.weight / min(mean, 1))
+        return task._replace(
+            sample=replace(sample, weight=sample.weight / min(mean, 1))
+        )
+
+    def _steps(self, task: Task) -> Steps:
+        return Steps(self._fit, self._pilot)
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
         # Trees that ran on would be overconfident, which looks like label noise.
         trees = self._grow(sample, mixing, stop_early=True, verbose=0)[0]
-        return softmax(tree_scores(trees.text, trees.baseline, X))
+        return _predict(trees, X)
 
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+    def _fit(self, sample: Sample, mixing: MixingModel) -> Fit:
         sample = sample.weighted()
         stop_early = self.early_stopping
         if stop_early == "auto":
             stop_early = len(sample.weight) > _EARLY_STOPPING_ROWS
         trees, mixing = self._grow(sample, mixing, bool(stop_early), self.verbose)
-        self.model_, self.baseline_ = trees.text, trees.baseline
-        self.n_iter_, self.fill_ = trees.n_iter, None
+        fill = None
         if not sparse.issparse(sample.X):
-            self.fill_ = np.median(sample.X, axis=0)
-            self.fill_[list(self.categories_)] = np.nan
-        self.validation_score_ = -np.array(trees.validation_loss)
-        self.feature_importances_ = trees.gains / (trees.gains.sum() or 1)
-        return mixing
+            fill = np.median(sample.X, axis=0)
+            fill[list(self.categories_)] = np.nan
+        attributes = {
+            "model_": trees.text,
+            "baseline_": trees.baseline,
+            "n_iter_": trees.n_iter,
+            "fill_": fill,
+            "validation_score_": -np.array(trees.validation_loss),
+            "feature_importances_": trees.gains / (trees.gains.sum() or 1),
+        }
+        return Fit(attributes, mixing, partial(_predict, trees))
 
     def _validation_split(
         self, sample: Sample, mixing: MixingModel, rng: np.random.RandomState
@@ -255,15 +271,16 @@ class WeakBoostingClassifier(WeakClassifier):
             "seed": rng.randint(2**31 - 1),
         }
         labels = EStep(train, mixing)
-        # Among candidates, a head start would let frequent classes take others' rows.
-        counts = train.weight @ normalise(labels.rows)
-        baseline = np.log(counts / counts.sum() + 1e-7) * labels.is_settled
+        proba = labels.without_features()
+        if mixing.traits.ties == "groups":  # Frequent classes would take others' rows.
+            proba = np.full_like(proba, 1 / proba.shape[1])
+        baseline = np.log(proba[0])
 
         def gradient_at(scores: Array) -> Array:
-            rows = labels.likelihood(softmax(scores)).astype(np.float64, copy=False)
-            values, gradient = labels.loss.value_and_gradient(scores, rows)
-            on_step(float(np.average(values, weights=train.weight)))
-            return gradient
+            nonlocal proba
+            proba = softmax(scores)
+            on_step(labels.mean_loss(scores) if verbose else 0)
+            return proba - labels.posterior(proba)
 
         with progress(verbose, type(self).__name__, self.max_iter) as on_step:
             trees = grow_trees(
@@ -278,9 +295,13 @@ class WeakBoostingClassifier(WeakClassifier):
                 patience=self.n_iter_no_change,
                 tol=self.tol,
             )
-        return trees, labels.mixing
+        return trees, labels.adapted(proba)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _predict(trees: Trees, X: Any) -> Array:
+    return softmax(tree_scores(trees.text, trees.baseline, X))

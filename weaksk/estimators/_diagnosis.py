@@ -16,12 +16,29 @@ from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix, softmax
 from weaksk.mixing._base import MixingModel, likelihood_rows
+from weaksk.mixing._patterns import Counts
 
 # Scores that vary by less than this, against a margin of 1, are all but constant.
 _FLAT = 0.1
 # A column this many times as wide as the median one hides the others from a distance.
 # It is blamed if the model explains less than this share of the classes' variance.
 _DOMINANT, _EXPLAINED = 30, 0.1
+
+
+def check_counts(sample: Sample, counts: Counts) -> None:
+    """Refuse labels from which nothing can be learned."""
+    if len(counts.classes) < 2:
+        raise ValueError(
+            f"y has {len(counts.classes)} class, and at least two are needed. If "
+            "there are more, list them in classes=."
+        )
+    if not sample.total_weight:
+        raise ValueError("sample_weight is zero for every row. Give some a weight.")
+    if not counts.classes.any():
+        raise ValueError(
+            "y has no informative row: every label with a weight is missing, or "
+            "names all classes or none. Label some rows."
+        )
 
 
 def check_labels(
@@ -59,15 +76,18 @@ def check_labels(
         )
 
 
-def check_result(problem: Problem, result: Result, shift: bool) -> None:
-    """Refuse a fit that diverged, and warn of one that is not to be trusted."""
-    traits = problem.loss.traits
-    if result.status is Status.DIVERGED:
-        raise ValueError(f"The fit diverged. {result.status.value}")
-    if result.status is not Status.CONVERGED:
+def check_results(problem: Problem, results: list[Result], shift: bool) -> None:
+    """Refuse solves that diverged, and warn of any that is not to be trusted.
+
+    The last one is of this problem.
+    """
+    traits, result = problem.loss.traits, results[-1]
+    failed = {each.status: each for each in results if each.status.value}
+    if Status.DIVERGED in failed:
+        raise ValueError(f"The fit diverged. {Status.DIVERGED.value}")
+    for status, each in failed.items():
         warnings.warn(
-            f"The solver did not converge in {result.n_iter} iterations. "
-            f"{result.status.value}",
+            f"The solver did not converge in {each.n_iter} iterations. {status.value}",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -17,16 +17,11 @@ groups : array-like of shape (n_rows,), default=None
 checked : array-like of shape (n_rows,), default=None
     The true class where an expert gave it, and None, NaN or ``""`` elsewhere. The
     rows may have been chosen by their features and labels: see :doc:`/checking`.""",
-    "balance": """\
-balance : "auto" or bool, default="auto"
-    Whether to take the sets for bags, as ``mixing=Bags()`` does. If ``mixing`` is
-    ``None``, ``"auto"`` weighs that against the other explanations: see
-    :doc:`/groups`.""",
     "labels": """\
 mixing : MixingModel, default=None
-    How true classes became weak labels: a model from :mod:`weaksk.mixing`. With
-    ``None`` the true class is among the candidates, and the fit stays as unsure as
-    the data leave it: see :doc:`/candidate_sets`.
+    How true classes became weak labels: a model from :mod:`weaksk.mixing`. ``None``
+    is ``Hedged()``: the true class is among the candidates, and the fit stays as unsure
+    as they leave it. See :doc:`/candidate_sets`.
 classes : array-like of shape (n_classes,), default=None
     All class names, in the order of the columns of ``y`` if those have no names.
     By default they are taken from ``y``.""",
@@ -42,11 +37,12 @@ virtual_labels : {"auto", "candidates", "quasi_independent", "pseudo_inverse", \
 "min_variance", "posterior"} or table, default="auto"
     What stands in for the true label in the loss: see :doc:`/mixing`. ``"auto"``
     is an unbiased label with a mixing model. Without one it is each row's posterior
-    under a hedged logistic model, or ``"candidates"`` if ``loss`` is stated.
+    under the hedged logistic model, whatever the loss.
     ``"posterior"`` is each row's out-of-fold posterior under a logistic model.
 shift : bool, default=True
     Whether to shift virtual labels to be non-negative where the loss needs that
-    to be convex and bounded. ``predict_proba`` undoes the shift.
+    to be convex and bounded. ``predict_proba`` undoes the shift. For the log loss it
+    fades beyond ten rows a parameter: see :doc:`/linear`.
 solver : {"auto", "lbfgs", "rounded_hinge", "subgradient"}, default="auto"
     ``"auto"`` is SciPy's L-BFGS for a smooth loss, the same on ever sharper
     roundings of a plain hinge, and the subgradient method for any other loss.""",
@@ -61,7 +57,7 @@ tol : float, default=5e-4
     ``tol ** 2 / 2``, and the other solvers when the objective is within
     ``sqrt(tol) / 4`` of its least value, relatively.
 max_iter : int, default=1000
-    The most iterations; a fit that needs more warns.""",
+    The most iterations of each solve; a fit that needs more warns.""",
     "kernel": """\
 kernel : str or callable, default="rbf"
     A positive semi-definite kernel that
@@ -95,38 +91,31 @@ classes_in_ : ndarray of shape (n_classes,)
     The same in the order given to ``fit``, in which later unnamed columns are read.
 class_support_ : ndarray of shape (n_classes,)
     The weight of the training labels and answers that speak for each class.
-mixing_ : MixingModel or None
+mixing_ : MixingModel
     The mixing model, with the parameters that were left ``None`` estimated.
 hedge_ : float
-    The part of each row that was split evenly among its candidates.
+    How far the likelihood was tempered: see :class:`~weaksk.mixing.Hedged`.
 checked_rows_ : ndarray of shape (n_answers,)
     The positions of the rows that had an expert's answer.
 n_features_in_ : int
     The number of features seen in ``fit``.
 feature_names_in_ : ndarray of shape (n_features,)
     Their names, if ``X`` had names that are all text.""",
-    "balance_attributes": """\
-balanced_ : bool
-    Whether bags got more than half the weight among the explanations of the sets.
-set_kind_ : str
-    Then ``"bags"``, or ``"stated"`` if you decided. Otherwise it only describes the
-    sets: ``"single"``, ``"uniform"``, ``"coarse"``, ``"dictionary"`` or
-    ``"uneven"``.""",
     "convex_attributes": """\
 loss_ : str or Loss
     The loss that was minimised.
 recovery_ : ndarray of shape (n_classes, n_classes) or None
     The matrix by which ``predict_proba`` undoes the mixing and the shift.
 temperature_ : float or None
-    If a margin loss was fitted to candidate sets, the probabilities are
-    ``softmax(scores / temperature_)``, calibrated on held-out rows.""",
+    If a margin loss was fitted to sets or their posteriors, the probabilities are
+    ``softmax(scores / temperature_)``, as near as can be to the logistic model's.""",
     "solver_attributes": """\
 status_ : {"converged", "max_iter", "stalled"}
-    How the solver ended. Any but the first comes with a warning.
+    How the solves ended. Any but the first comes with a warning.
 objective_ : float
-    The value that it reached, ``C * sum(weight * loss) + |W|^2 / 2``.
+    The value that the last one reached, ``C * sum(weight * loss) + |W|^2 / 2``.
 n_iter_, n_passes_ : int
-    The number of its iterations, and of its passes over the rows.""",
+    The iterations of all solves together, and their passes over the rows.""",
     "linear_attributes": """\
 coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
     The coefficients.

@@ -1,5 +1,6 @@
 """What the kernel estimators share: choosing landmarks, and scores built on them."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,12 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from weaksk._fit._folds import with_copies_grouped
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import Solver
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel, check_kernel
 from weaksk._utils import Array, Matrix, count_rows, row_blocks
 from weaksk._utils._parameters import is_name
+from weaksk.estimators._base import Task
 from weaksk.estimators._landmarks import grow_map, map_on, map_sample
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.losses._base import Loss
@@ -35,6 +38,11 @@ class KernelClassifier(ScoreClassifier):
     n_components: Any
     random_state: Any
 
+    gamma_: float
+    support_: Array
+    landmarks_: Matrix
+    dual_coef_: Array
+
     _needs_scaling = True
 
     _guide: Loss
@@ -48,16 +56,17 @@ class KernelClassifier(ScoreClassifier):
         """Whether the landmarks are grown, and not drawn."""
         return is_name(self.n_components, "auto") and n_rows > _ALL_AT_ONCE
 
-    def _n_landmarks(self, n_rows: int) -> int:
+    def _n_landmarks(self, sample: Sample) -> int:
         is_all = self.n_components is None or is_name(self.n_components, "auto")
-        return n_rows if is_all else self.n_components
+        return len(sample) if is_all else self.n_components
 
     def _fit_together(self, models: list[Self], data: tuple[Any, ...]) -> list[Self]:
         if self._grows(count_rows(data[0])):  # Each C grows its own map.
             return [model.fit(*data) for model in models]
         return super()._fit_together(models, data)
 
-    def _represent(self, sample: Sample, mixing: MixingModel) -> Sample:
+    def _represent(self, task: Task) -> Task:
+        sample = task.sample
         if self.kernel == "precomputed" and len(sample) != sample.X.shape[1]:
             raise ValueError(
                 "A precomputed kernel must be square in fit, with a row and a column "
@@ -65,31 +74,34 @@ class KernelClassifier(ScoreClassifier):
             )
         numbers = np.flatnonzero(sample.by_row(lambda y, weight: weight))
         sample = with_copies_grouped(sample.weighted())
+        kernel = Kernel(self.kernel, self._gamma(sample), self.degree, self.coef0)
+        kernel_map, mapped = self._map(kernel, sample, task.mixing, numbers)
+        attributes = task.attributes | {
+            "gamma_": kernel.gamma,
+            "support_": numbers[kernel_map.positions],
+            "landmarks_": None if self.kernel == "precomputed" else kernel_map.rows,
+        }
+        return Task(mapped, task.mixing, attributes)
+
+    def _gamma(self, sample: Sample) -> float:
         if not isinstance(self.gamma, str):
-            self.gamma_ = float(self.gamma)
-        elif self.gamma == "auto" or self.kernel == "precomputed":
-            self.gamma_ = 1 / sample.X.shape[1]
-        else:
-            self.gamma_ = scale_gamma(self.kernel, sample) / (
-                1 + (self.gamma == "wide")
-            )
-        kernel_map, mapped = self._map(sample, mixing, numbers)
-        self.support_ = numbers[kernel_map.positions]
-        self.landmarks_ = None if self.kernel == "precomputed" else kernel_map.rows
-        return mapped
+            return float(self.gamma)
+        if self.gamma == "auto" or self.kernel == "precomputed":
+            return 1 / sample.X.shape[1]
+        return scale_gamma(self.kernel, sample) / (1 + (self.gamma == "wide"))
 
     def _map(
-        self, sample: Sample, mixing: MixingModel, numbers: Array
+        self, kernel: Kernel, sample: Sample, mixing: MixingModel, numbers: Array
     ) -> tuple[KernelMap, Sample]:
         n_rows, seed = len(sample), self.random_state
         # Left to itself, a fit is repeatable, as an exact one would be.
         is_own_choice = seed is None and is_name(self.n_components, "auto")
         rng = check_random_state(0 if is_own_choice else seed)
         if not self._grows(n_rows):
-            chosen, count = np.arange(n_rows), self._n_landmarks(n_rows)
+            chosen, count = np.arange(n_rows), self._n_landmarks(sample)
             if count < n_rows:
                 chosen = np.sort(rng.choice(chosen, count, replace=False))
-            kernel_map = map_on(self._kernel(), sample, numbers, chosen)
+            kernel_map = map_on(kernel, sample, numbers, chosen)
             return kernel_map, map_sample(kernel_map, sample)
 
         def favoured(values: Matrix) -> Array:
@@ -98,7 +110,7 @@ class KernelClassifier(ScoreClassifier):
 
         most = int(np.clip(_MOST_CELLS // n_rows, *_MOST_LANDMARKS))
         return grow_map(
-            self._kernel(),
+            kernel,
             sample,
             numbers,
             encode=favoured,
@@ -110,17 +122,19 @@ class KernelClassifier(ScoreClassifier):
             rng=rng,
         )
 
-    def _tolerance(self, sample: Sample) -> float:
-        """A grown map misses far more of the optimum than a solve to 10 tol does."""
-        return self.tol * (10 if self._grows(len(sample)) else 1)
+    def _solver(self, task: Task | None = None) -> Solver:
+        """A grown map misses far more of the optimum than a rough solve does."""
+        solver = super()._solver()
+        is_grown = task is not None and self._grows(len(task.sample))
+        return replace(solver, tol=solver.rough().tol) if is_grown else solver
 
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
 
-    def _store(self, parameters: Array, sample: Sample) -> None:
+    def _coefficients(self, parameters: Array, sample: Sample) -> dict[str, Any]:
         assert sample.basis is not None
-        self.dual_coef_ = parameters[:-1].T @ sample.basis.T
-        self.intercept_ = parameters[-1]
+        dual = parameters[:-1].T @ sample.basis.T
+        return {"dual_coef_": dual, "intercept_": parameters[-1]}
 
     def _scores(self, X: Matrix) -> Array:
         landmarks = self.support_ if self.landmarks_ is None else self.landmarks_

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from weaksk._fit._pilot import KERNEL_PILOT, predict
+from weaksk._fit._pilot import KERNEL_C, pilot, predict
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array
+from weaksk._fit._solver import Solver
+from weaksk._fit._steps import Fit, Steps
 from weaksk._utils._parameters import is_name
 from weaksk._utils._progress import progress
+from weaksk.estimators._base import Task
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
-from weaksk.estimators._objectives import Likelihood
 from weaksk.estimators._ridge_em import RidgeEM
 from weaksk.mixing._base import MixingModel
 
@@ -68,7 +69,7 @@ class WeakKernelRidgeClassifier(KernelClassifier):
     True
     """
 
-    _has_e_step = True
+    _takes_negative_labels = False
 
     def __init__(
         self,
@@ -129,36 +130,43 @@ class WeakKernelRidgeClassifier(KernelClassifier):
         """
         return self._path("alpha", alphas, X, y, sample_weight, groups, checked)
 
-    def _objective(self) -> Likelihood:
-        """Only its pilot is used, to estimate the mixing model."""
-        return Likelihood(KERNEL_PILOT)
+    def _solver(self, task: Task | None = None) -> Solver:
+        """It serves only to learn a mixing model."""
+        return Solver(KERNEL_C)
 
     def _grows(self, n_rows: int) -> bool:
         return False
 
-    def _n_landmarks(self, n_rows: int) -> int:
+    def _n_landmarks(self, sample: Sample) -> int:
         if not is_name(self.n_components, "auto"):
-            return super()._n_landmarks(n_rows)
-        wanted = np.clip(_PER_CLASS * len(self.classes_), *_LIMITS)
+            return super()._n_landmarks(sample)
+        n_rows = len(sample)
+        wanted = np.clip(_PER_CLASS * len(sample.labels.classes), *_LIMITS)
         budget = max(min(int(wanted), _MOST_CELLS // n_rows), 50)
         # A map on nearly all rows fits the few others wildly, so it gets them all.
         return n_rows if n_rows < 1.25 * budget else budget
 
-    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
-        labelled = sample.only(mixing.is_observed).collect().weighted()
-        fit = RidgeEM(labelled).fit(mixing, self.alpha_)
-        return sample.predict(partial(predict, fit.parameters / fit.temperature))
+    def _steps(self, task: Task) -> Steps:
+        return Steps(self._fit, partial(pilot, self._solver()))
 
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+    def _fit(self, sample: Sample, mixing: MixingModel) -> Fit:
         ridge = RidgeEM(sample.collect().weighted())
         with progress(self.verbose, type(self).__name__, 0) as on_step:
             if isinstance(self.alpha, str):
                 fit = ridge.tune(mixing, on_step)
             else:
                 fit = ridge.fit(mixing, self.alpha, on_step)
-        self.alpha_, self.temperature_ = fit.alpha, float(fit.temperature)
-        self.loo_loss_, self.n_iter_ = fit.loss, fit.n_iter
-        self.loss_ = self.recovery_ = None
-        is_binary = len(self.classes_) == 2
-        self._store(np.diff(fit.parameters) if is_binary else fit.parameters, sample)
-        return fit.mixing
+        fit.em.or_warn("Raise alpha.")
+        is_binary = len(sample.labels.classes) == 2
+        parameters = np.diff(fit.parameters) if is_binary else fit.parameters
+        attributes = self._coefficients(parameters, sample) | {
+            "alpha_": fit.alpha,
+            "temperature_": fit.temperature,
+            "loo_loss_": fit.loss,
+            "n_iter_": fit.em.n_iter,
+            "loss_": None,
+            "recovery_": None,
+        }
+        return Fit(
+            attributes, fit.mixing, partial(predict, parameters / fit.temperature)
+        )

@@ -1,8 +1,10 @@
 """The convex kernel estimator."""
 
+from dataclasses import replace
 from typing import Any
 
-from weaksk._fit._pilot import KERNEL_PILOT, LogisticPilot
+from weaksk._fit._pilot import KERNEL_C
+from weaksk._fit._solver import Solver
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
 from weaksk.estimators._objectives import ConvexLoss
@@ -15,14 +17,20 @@ from weaksk.mixing._base import MixingModel
 class WeakKernelSVC(KernelClassifier):
     """A kernel classifier that minimises a convex margin loss of weak labels.
 
-    It is :class:`WeakLinearClassifier` in the feature space of a kernel.
+    It is :class:`WeakLinearClassifier` in the feature space of a kernel: it minimises
+    ``C * sum(weight * loss(f, q)) + |W|^2 / 2`` over the scores ``f``, which is convex
+    given the virtual labels ``q``. By default ``loss(f, q)`` is
+    ``sum(q * max(0, 1 - f)^2 + (sum(q) - q) * max(0, 1 + f)^2)``.
+
+    With a stated mixing model that is the only problem. With ``mixing=None``, ``q`` is
+    the posterior under a :class:`WeakKernelLogisticRegression` at ``30 * C`` on the
+    same kernel map, which is solved first and is not convex.
 
     Parameters
     ----------
     loss : str or Loss, default="auto"
         A name from :doc:`/linear`, or an object from :mod:`weaksk.losses`.
-        ``"auto"`` is ``"ova_squared_hinge"``. On a stated model's unbiased labels,
-        ``"mean_candidate_hinge"`` takes its place if held-out sets are then likelier.
+        ``"auto"`` is ``"ova_squared_hinge"``.
     {labels}
     {convex}
     {kernel}
@@ -101,9 +109,6 @@ class WeakKernelSVC(KernelClassifier):
         self.class_prior = class_prior
         self.class_weight = class_weight
 
-    def _objective(self) -> ConvexLoss:
-        # A logistic pilot needs a far weaker penalty than a hinge to be as sure.
-        pilot = LogisticPilot(
-            KERNEL_PILOT.C * self.C, self.fit_intercept, 20 * self.tol
-        )
-        return ConvexLoss(pilot, self, "ova_squared_hinge", "mean_candidate_hinge")
+    def _objective(self, solver: Solver) -> ConvexLoss:
+        logistic = replace(solver, C=KERNEL_C * solver.C)
+        return ConvexLoss(solver, logistic, self, "ova_squared_hinge")

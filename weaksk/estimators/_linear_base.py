@@ -8,22 +8,23 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from weaksk._fit._em import rows_to_explain
-from weaksk._fit._pilot import predict
-from weaksk._fit._posterior import EStep
+from weaksk._fit._em import count_sample
+from weaksk._fit._pilot import likelihood_targets, with_posteriors
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import Solver
+from weaksk._fit._targets import Earlier, Targets
 from weaksk._solvers._online import Memory, learn_batch
-from weaksk._solvers._result import Status
+from weaksk._solvers._result import Result, Status
 from weaksk._utils import Array, Matrix, name_some
-from weaksk.estimators._base import undone_on_failure
-from weaksk.estimators._diagnosis import check_result
+from weaksk._utils._parameters import is_name
+from weaksk.estimators._base import Task, label_attributes, undone_on_failure
+from weaksk.estimators._diagnosis import check_counts, check_results
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
-from weaksk.mixing._base import MixingModel, refuse_impossible, support
-from weaksk.mixing._explanations import CAUTIOUS_HEDGE, uneven_companions
-from weaksk.mixing._hedged import Hedged, hedge_of
-from weaksk.mixing._patterns import Counts, count_sizes
+from weaksk.losses._names import as_loss
+from weaksk.mixing._base import refuse_impossible
+from weaksk.mixing._patterns import Counts, add_counts
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -33,8 +34,8 @@ class LinearClassifier(ScoreClassifier):
     warm_start: bool
 
     coef_: Array
-    # The fields of a Memory, as a dict so that saved models hold no private class.
-    _memory: dict[str, Any]
+    # What partial_fit goes on from. A Memory is a dict, to save no private class.
+    _stream: dict[str, Any]
 
     @shared_docs
     def partial_fit(
@@ -61,86 +62,93 @@ class LinearClassifier(ScoreClassifier):
         with undone_on_failure(self):
             self._check_params()
             _check_partial_fit(self)
-            begin = self._resume if hasattr(self, "coef_") else self._begin
-            self._learn(*begin(X, y, classes, sample_weight))
+            is_first = not hasattr(self, "coef_")
+            task = self._read_batch(X, y, classes, sample_weight, is_first)
+            self._keep(task.attributes | self._learn_batch(task), task.mixing)
+            for name in ("status_", "objective_", "n_passes_"):  # They describe a fit.
+                self.__dict__.pop(name, None)
         return self
 
-    def _begin(
-        self, X: Any, y: Any, classes: Any, sample_weight: Any
-    ) -> tuple[Sample, MixingModel, Array]:
-        if classes is not None and self.classes is not None:
-            _check_same_classes(classes, self.classes)
-        named = classes if self.classes is None else self.classes
-        sample = self._read_sample(X, y, sample_weight, named, reset=True)
-        mixing = self._resolve_mixing(sample)
-        n_scores = 1 if len(self.classes_) == 2 else len(self.classes_)
-        zeros = np.zeros((self.n_features_in_ + 1, n_scores))
-        self._memory, self._shift = vars(Memory()), 0.0
-        self.hedge_, self.checked_rows_ = hedge_of(mixing), sample.answered
-        return sample, mixing, zeros
-
-    def _resume(
-        self, X: Any, y: Any, classes: Any, sample_weight: Any
-    ) -> tuple[Sample, MixingModel, Array]:
-        if classes is not None:
-            _check_same_classes(classes, self.classes_)
-        sample = self._read_sample(X, y, sample_weight, self.classes_in_, reset=False)
+    def _read_batch(
+        self, X: Any, y: Any, classes: Any, sample_weight: Any, is_first: bool
+    ) -> Task:
+        """Read a batch, and resolve the mixing model on all labels so far."""
+        known = self.classes if is_first else self.classes_in_
+        if classes is not None and known is not None:
+            _check_same_classes(classes, known)
+        named = classes if known is None else known
+        sample = self._read_sample(X, y, sample_weight, named, reset=is_first)
         mixing = as_mixing(self.mixing)
-        more = sample.sum_labels(partial(support, mixing))
-        self.class_support_ = self.class_support_ + more
+        counts = count_sample(sample, mixing)
+        attributes = label_attributes(sample, counts)
+        if is_first:
+            check_counts(sample, counts)
+        else:
+            attributes["class_support_"] += self.class_support_
+            if self._counts:
+                counts = add_counts(Counts(**self._counts), counts)
+            attributes["_counts"] = counts._asdict()
         if mixing.is_learned:
-            return sample, as_mixing(self.mixing_), _parameters(self)
-        if mixing.traits.has_sets:
-            self._size_counts = self._size_counts + sample.sum_labels(count_sizes)
-        counts = Counts(self._size_counts, self.class_support_)
-        return sample, mixing.resolve(sample.labels, counts), _parameters(self)
-
-    def _learn(self, sample: Sample, mixing: MixingModel, start: Array) -> None:
-        self._keep_mixing(mixing)
-        self.__dict__.pop("_unweighted", None)
-        if self.mixing is not None:
-            self.hedge_ = hedge_of(mixing)
+            mixing = self.mixing_
+        else:
+            mixing = mixing.resolve(sample.labels, counts)
         sample.check(partial(refuse_impossible, mixing))
-        sample, objective = sample.only(mixing.is_observed), self._objective()
-        if not sample.total_weight:
-            return
-        if self.mixing is None and objective.is_hedged:
-            self.hedge_ = max(self.hedge_, _stream_hedge(sample, start))
-            mixing = Hedged(self.hedge_).resolve(sample.labels)
-        targets = objective.batch_targets(sample, mixing, self._shift)
-        problem = targets.problem(self.C, self.fit_intercept)
-        if not problem.total_weight:
-            return
-        result, memory = learn_batch(
-            problem, start, Memory(**self._memory), tol=self.tol, max_iter=self.max_iter
+        return Task(sample.only(mixing.is_observed), mixing, attributes)
+
+    def _learn_batch(self, task: Task) -> dict[str, Any]:
+        """Update the model, and first the logistic one if it makes the targets."""
+        sample, mixing, _ = task
+        objective, stream = (
+            self._objective(self._solver()),
+            getattr(self, "_stream", {}),
         )
-        if result.status is Status.DIVERGED:
-            check_result(problem, result, objective.shift)
-        self._keep(targets, result)
-        for name in ("status_", "objective_", "n_passes_"):  # They describe a fit.
-            self.__dict__.pop(name, None)
-        self._memory = memory.__dict__
+        start = _parameters(self) if hasattr(self, "coef_") else None
+        if not sample.total_weight:
+            return {}
+        name, logistic = objective.loss_name, stream.get("logistic")
+        if not objective.fits_posteriors(mixing):
+            seen = Memory(**stream.get("memory", {}))
+            weight = seen.fitted_weight + seen.batch_weight
+            earlier = Earlier(stream.get("shift", 0), weight)
+            targets = objective.row_targets(sample, mixing, earlier)
+        elif is_name(name, "log"):  # The two models are then one.
+            targets = replace(likelihood_targets(sample, mixing), name=name)
+        else:
+            first = likelihood_targets(sample, mixing)
+            result, memory = _update(objective.logistic, first, *logistic or (None, {}))
+            logistic = result.parameters, memory
+            sample = with_posteriors(sample, mixing, result.parameters)
+            targets = Targets(sample, np.asarray, as_loss(name), name)
+        if not targets.sample.total_weight:
+            return {}
+        result, memory = _update(
+            objective.solver, targets, start, stream.get("memory", {})
+        )
+        stream = {"memory": memory, "shift": targets.shift, "logistic": logistic}
+        attributes = self._describe(targets, result.parameters)
+        return attributes | {"n_iter_": result.n_iter, "_stream": stream}
 
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        if self.warm_start and hasattr(self, "coef_"):
-            sample = replace(sample, start=_parameters(self))
-        self._memory = vars(Memory(fitted_weight=sample.total_weight))
-        return super()._fit(sample, mixing)
+    def _represent(self, task: Task) -> Task:
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return task
+        _check_same_classes(task.sample.labels.classes, self.classes_)
+        if self.coef_.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {self.n_features_in_} features, but the fit to start from "
+                f"had {self.coef_.shape[1]}. Set warm_start=False."
+            )
+        return task._replace(sample=replace(task.sample, start=_parameters(self)))
 
-    def _resolve_mixing(self, sample: Sample) -> MixingModel:
-        if self.warm_start and hasattr(self, "coef_"):
-            _check_same_classes(sample.labels.classes, self.classes_)
-            if self.coef_.shape[1] != self.n_features_in_:
-                raise ValueError(
-                    f"X has {self.n_features_in_} features, but the fit to start from "
-                    f"had {self.coef_.shape[1]}. Set warm_start=False."
-                )
-        return super()._resolve_mixing(sample)
+    def _describe(self, targets: Targets, parameters: Array) -> dict[str, Any]:
+        memory = vars(Memory(fitted_weight=targets.sample.total_weight))
+        logistic = None if targets.logistic is None else (targets.logistic, memory)
+        stream = {"memory": memory, "shift": targets.shift, "logistic": logistic}
+        return super()._describe(targets, parameters) | {"_stream": stream}
 
-    def _store(self, parameters: Array, sample: Sample) -> None:
+    def _coefficients(self, parameters: Array, sample: Sample) -> dict[str, Any]:
         dtype = np.float32 if sample.X.dtype == np.float32 else np.float64
-        self.coef_ = parameters[:-1].T.astype(dtype, order="C")
-        self.intercept_ = parameters[-1].astype(dtype)
+        coef = parameters[:-1].T.astype(dtype, order="C")
+        return {"coef_": coef, "intercept_": parameters[-1].astype(dtype)}
 
     def _scores(self, X: Matrix) -> Array:
         return X @ self.coef_.T + self.intercept_
@@ -156,17 +164,19 @@ class LinearClassifier(ScoreClassifier):
         return super()._check_X(X, reset=reset)
 
 
-def _stream_hedge(sample: Sample, parameters: Array) -> float:
-    """Return the cautious hedge, as far as a batch shows uneven false candidates.
-
-    A batch is too small to weigh the other explanations of its sets.
-    """
-    some = rows_to_explain(sample)
-    plain = EStep(some, Hedged(0).resolve(some.labels))
-    posterior = plain.posterior(predict(parameters, some.X))
-    return CAUTIOUS_HEDGE * uneven_companions(
-        some.labels.block(), some.weight, posterior
+def _update(
+    solver: Solver, targets: Targets, start: Array | None, memory: dict[str, Any]
+) -> tuple[Result, dict[str, Any]]:
+    """Learn one batch; return the result, and what is remembered of all so far."""
+    problem = targets.problem(solver.C, solver.fit_intercept)
+    if start is None:
+        start = np.zeros((problem.rows.shape[1] + 1, problem.n_scores))
+    result, remembered = learn_batch(
+        problem, start, Memory(**memory), tol=solver.tol, max_iter=solver.max_iter
     )
+    if result.status is Status.DIVERGED:
+        check_results(problem, [result], shift=True)
+    return result, vars(remembered)
 
 
 def _parameters(model: LinearClassifier) -> Array:
@@ -182,7 +192,7 @@ def _check_partial_fit(model: LinearClassifier) -> None:
             "class_prior and class_weight need all rows at once. Call fit, or "
             "set them to None."
         )
-    same_kind = type(getattr(model, "mixing_", None)) is type(model.mixing)
+    same_kind = type(getattr(model, "mixing_", None)) is type(as_mixing(model.mixing))
     if as_mixing(model.mixing).is_learned and not same_kind:
         raise ValueError(
             f"partial_fit cannot estimate {model.mixing!r}. Call fit on the first "

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from weaksk._fit._pilot import LogisticPilot
+from weaksk._fit._solver import Solver
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._linear_base import LinearClassifier
 from weaksk.estimators._objectives import ConvexLoss
@@ -14,9 +14,16 @@ from weaksk.mixing._base import MixingModel
 class WeakLinearClassifier(LinearClassifier):
     """A linear classifier that minimises a convex loss of weak labels.
 
-    It minimises ``C * sum(weight * loss(X W + b, label)) + |W|^2 / 2``. The problem
-    has one optimum, and with a mixing model its probabilities are consistent. If
-    nothing is stated, the labels are posteriors under a hedged logistic model.
+    It minimises ``C * sum(weight * loss(X W + b, q)) + |W|^2 / 2``, where ``q`` is each
+    row's virtual label. Given ``q`` that is convex; for the log loss it is
+    ``C * sum(weight * q * -log(softmax(X W + b))) + |W|^2 / 2``.
+
+    With a stated mixing model ``q`` follows from the label alone, so the fit is this
+    one convex problem, and its probabilities converge to the true ones. With
+    ``mixing=None``, ``q`` is the posterior under the :class:`WeakLogisticRegression` of
+    the same settings, which is solved first and is not convex: ``q`` is proportional to
+    ``Z * mixing_.class_factors_ * p ** (1 - hedge_)``, for that model's probabilities
+    ``p``. With the log loss the two problems have the same solution.
 
     Parameters
     ----------
@@ -89,6 +96,5 @@ class WeakLinearClassifier(LinearClassifier):
         self.class_prior = class_prior
         self.class_weight = class_weight
 
-    def _objective(self) -> ConvexLoss:
-        pilot = LogisticPilot(self.C, self.fit_intercept, 10 * self.tol)
-        return ConvexLoss(pilot, self, "log")
+    def _objective(self, solver: Solver) -> ConvexLoss:
+        return ConvexLoss(solver, solver, self, "log")

@@ -1,6 +1,7 @@
 """Any classifier, trained on weak labels by EM on out-of-fold posteriors."""
 
 from dataclasses import replace
+from functools import partial
 from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any
@@ -12,18 +13,17 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, Matrix, normalise, positive
+from weaksk._fit._steps import Fit, Steps
+from weaksk._utils import Array, normalise, positive
 from weaksk._utils._em import EMResult, run_em
 from weaksk._utils._progress import progress
-from weaksk.estimators._balance import apply_balance, settle_balance
-from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.mixing import Bags
 from weaksk.mixing._base import MixingModel
 
 # A class below this share of a row's likeliest is not worth a copy of the row. With a
@@ -52,7 +52,6 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     {labels}
     cv : int, splitter or list of (train, test), default=3
         The folds. A number draws stratified folds afresh in each round.
-    {balance}
     max_iter : int, default=10
         The most rounds, each of which fits the classifier once per fold.
     tol : float, default=1e-3
@@ -66,7 +65,6 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     ----------
     estimator_ : classifier
         A clone of ``estimator``, fitted on all rows with the last posteriors.
-    {balance_attributes}
     n_iter_ : int
         The number of rounds run.
     {label_attributes}
@@ -89,6 +87,8 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
 
     _needs_scaling = True
 
+    estimator_: Any
+
     def __init__(
         self,
         estimator: Any = None,
@@ -96,7 +96,6 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         mixing: MixingModel | None = None,
         classes: Any = None,
         cv: Any = 3,
-        balance: str | bool = "auto",
         max_iter: int = 10,
         tol: float = 1e-3,
         random_state: Any = None,
@@ -108,7 +107,6 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         self.mixing = mixing
         self.classes = classes
         self.cv = cv
-        self.balance = balance
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -117,7 +115,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         self.class_weight = class_weight
 
     def _proba(self, X: Any) -> Array:
-        return self._probabilities(self.estimator_, X)
+        return _probabilities(self.estimator_, self.classes_, X)
 
     def _estimator(self) -> Any:
         if self.estimator is None:
@@ -137,32 +135,22 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
             validate_data(self, X, skip_check_array=True)
         return X
 
+    def _steps(self, task: Task) -> Steps:
+        return Steps(self._fit, self._pilot)
+
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
         posterior = self._run_em(sample, mixing, _PILOT_ROUNDS).posterior
-        return self._probabilities(self._m_step(sample.X, posterior, sample.weight), X)
+        return _probabilities(self._m_step(sample, posterior), mixing.classes_, X)
 
-    def _pilot_of_sets(
-        self, sample: Sample, mixing: MixingModel
-    ) -> tuple[Array, Matrix]:
-        """Where ``X`` is text or the like, the held-out scores stand in for it."""
-        proba = self._run_em(sample, mixing, self.max_iter).model
-        try:
-            return proba, check_array(sample.X, accept_sparse="csr", dtype=np.float64)
-        except (TypeError, ValueError):
-            return proba, np.log(proba + _LEAST_LIKELY)
-
-    def _estimate_mixing(
-        self, sample: Sample, mixing: MixingModel
-    ) -> tuple[Sample, MixingModel]:
-        sample, mixing = super()._estimate_mixing(sample, mixing)
-        return sample, settle_balance(self, sample, mixing)
-
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        sample, assumed = apply_balance(self.balance, sample.weighted(), mixing)
-        found = self._run_em(sample, assumed, self.max_iter, self.verbose)
-        self.estimator_ = self._m_step(sample.X, found.posterior, sample.weight)
-        self.n_iter_ = found.n_iter
-        return mixing.adapt(sample.weight, found.model)
+    def _fit(self, sample: Sample, mixing: MixingModel) -> Fit:
+        sample = sample.weighted()
+        found = self._run_em(sample, mixing, self.max_iter, self.verbose)
+        model = self._m_step(sample, found.or_warn("Raise max_iter or tol.").posterior)
+        return Fit(
+            {"estimator_": model, "n_iter_": found.n_iter},
+            EStep(sample, mixing).adapted(found.model),
+            partial(_probabilities, model, mixing.classes_),
+        )
 
     def _run_em(
         self, sample: Sample, mixing: MixingModel, max_iter: int, verbose: int = 0
@@ -172,9 +160,11 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         labels = EStep(sample, mixing)
         start, losses = normalise(labels.rows), [np.inf]
         if len(weight) == 1 or labels.is_settled:
-            return EMResult(start, start, 1)
-        if not isinstance(mixing, Bags):  # EM would take many fits to find the shares.
-            start = _without_features(labels)
+            return EMResult(start, start, 1, True)
+        if (
+            mixing.traits.ties != "groups"
+        ):  # EM would take many fits to find the shares.
+            start = labels.posterior(labels.without_features())
         # A pilot's rows are not those that the user's folds refer to.
         n_folds = int(self.cv) if isinstance(self.cv, Integral) else _PILOT_FOLDS
 
@@ -186,10 +176,8 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
             # Each fold's new posteriors already serve the next fold.
             for train, test in inner_folds(sample, mixing, n_folds, rng):
                 held = sample.take(test)
-                model = self._m_step(
-                    sample.take(train).X, posterior[train], weight[train]
-                )
-                proba[test] = self._probabilities(model, held.X)
+                model = self._m_step(sample.take(train), posterior[train])
+                proba[test] = _probabilities(model, mixing.classes_, held.X)
                 posterior[test] = EStep(held, mixing).posterior(proba[test])
             losses.append(labels.mean_loss(np.log(proba + _LEAST_LIKELY)))
             return proba
@@ -206,31 +194,13 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
                 is_done=lambda: losses[-1] > losses[-2] - self.tol,
             )
 
-    def _m_step(self, X: Any, targets: Array, weight: Array) -> Any:
+    def _m_step(self, sample: Sample, targets: Array) -> Any:
         """Return a clone of the classifier, fitted to class probabilities."""
         kept = targets >= _NEGLIGIBLE * targets.max(axis=1, keepdims=True)
-        shares = normalise(targets * kept) * weight[:, None]
+        shares = normalise(targets * kept) * sample.weight[:, None]
         one_class = np.count_nonzero(kept.any(axis=0)) == 1
         model = DummyClassifier() if one_class else clone(self._estimator())
-        return _fit_copies(model, X, shares, self._names())
-
-    def _names(self) -> Array:
-        """Return the classes, numbered if they would pass for a regression target."""
-        names = self.classes_
-        fractional = names.dtype.kind == "f" and (names % 1).any()
-        return np.arange(len(names)) if fractional else names
-
-    def _probabilities(self, model: Any, X: Any) -> Array:
-        """Predict with a column for every class, also those that the model lacks."""
-        known = np.asarray(model.predict_proba(X), dtype=np.float64)
-        if not np.isfinite(known).all():
-            raise ValueError(
-                f"{type(model).__name__} predicted probabilities that are not finite. "
-                "Scale the features, or regularise it more."
-            )
-        proba = np.zeros((len(known), len(self.classes_)))
-        proba[:, np.searchsorted(self._names(), model.classes_)] = known
-        return positive(proba)
+        return _fit_copies(model, sample.X, shares, _names(sample.labels.classes))
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), self._estimator()
@@ -239,17 +209,23 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         return tags
 
 
-def _without_features(labels: EStep) -> Array:
-    """Return the posteriors under the likeliest class shares."""
+def _names(classes: Array) -> Array:
+    """Return the classes, numbered if they would pass for a regression target."""
+    fractional = classes.dtype.kind == "f" and (classes % 1).any()
+    return np.arange(len(classes)) if fractional else classes
 
-    def m_step(posterior: Array) -> Array:
-        shares = labels.weight @ posterior + labels.weight.min()
-        return np.broadcast_to(shares / shares.sum(), posterior.shape)
 
-    start = normalise(labels.rows)
-    return run_em(
-        m_step, labels.posterior, start, labels.weight, max_iter=100, tol=1e-4
-    ).posterior
+def _probabilities(model: Any, classes: Array, X: Any) -> Array:
+    """Predict with a column for every class, also those that the model lacks."""
+    known = np.asarray(model.predict_proba(X), dtype=np.float64)
+    if not np.isfinite(known).all():
+        raise ValueError(
+            f"{type(model).__name__} predicted probabilities that are not finite. "
+            "Scale the features, or regularise it more."
+        )
+    proba = np.zeros((len(known), len(classes)))
+    proba[:, np.searchsorted(_names(classes), model.classes_)] = known
+    return positive(proba)
 
 
 def _check_classifier(estimator: Any) -> None:

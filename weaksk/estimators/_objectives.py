@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._fit._pilot import LogisticPilot
-from weaksk._fit._posterior import likelihood_loss
+from weaksk._fit._pilot import (
+    fit_logistic,
+    likelihood_targets,
+    out_of_fold_posteriors,
+    with_posteriors,
+)
+from weaksk._fit._posterior import count_ambiguous
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import Solver
 from weaksk._fit._targets import (
+    Earlier,
     Targets,
-    calibrate,
     virtual_targets,
     warn_of_unused_columns,
 )
-from weaksk._utils import Array, Matrix
 from weaksk._utils._parameters import is_name
 from weaksk.losses._names import as_loss
-from weaksk.mixing import Hedged, SoftLabels
 from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
 from weaksk.mixing._unstated import as_mixing
 
@@ -27,34 +31,32 @@ from weaksk.mixing._unstated import as_mixing
 class Likelihood:
     """The likelihood of the labels, hedged as the mixing model has it."""
 
-    pilot: LogisticPilot
+    solver: Solver
+    logistic: Solver
+    """The settings for a logistic model of the same features."""
 
-    solver = "auto"
     shift = True
 
     @property
     def loss_name(self) -> Any:
-        """The loss, as far as it is known before the labels are; None is this one."""
+        """The loss as the estimator shows it; None is this one."""
         return None
 
-    @property
-    def is_hedged(self) -> bool:
-        """Whether sets of unknown origin are explained first."""
-        return True
+    def fits_posteriors(self, mixing: MixingModel) -> bool:
+        """Whether the targets are the logistic model's posteriors for its own rows."""
+        return False
 
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         """Return the targets of a fit."""
-        return self.batch_targets(sample, mixing, 0)
+        return self.row_targets(sample, mixing, None)
 
-    def batch_targets(
-        self, sample: Sample, mixing: MixingModel, shifted: float
+    def row_targets(
+        self, sample: Sample, mixing: MixingModel, earlier: Earlier | None
     ) -> Targets:
-        """Return targets that need no other rows; earlier ones were ``shifted``."""
+        """Return targets that follow from each row's label alone."""
         if not mixing.traits.likelihood:
-            return virtual_targets(sample, mixing, "auto", "log", shifted)
-        return Targets(
-            sample, partial(likelihood_rows, mixing), likelihood_loss(mixing), None
-        )
+            return virtual_targets(sample, mixing, "auto", "log", earlier)
+        return likelihood_targets(sample, mixing)
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,6 @@ class ConvexLoss(Likelihood):
     """The estimator, whose parameters say which."""
     default: str
     """The loss that ``"auto"`` stands for."""
-    rival: str | None = None
-    """A loss of the sets, which takes the default's place if it fits them better."""
-
-    @property
-    def solver(self) -> str:  # type: ignore[override]
-        return self.model.solver
 
     @property
     def shift(self) -> bool:  # type: ignore[override]
@@ -80,58 +76,47 @@ class ConvexLoss(Likelihood):
     def loss_name(self) -> Any:
         return self.default if is_name(self.model.loss, "auto") else self.model.loss
 
-    @property
-    def is_hedged(self) -> bool:
-        return self._is_automatic and isinstance(as_mixing(self.model.mixing), Hedged)
-
-    @property
-    def _is_automatic(self) -> bool:
-        return is_name(self.model.loss, "auto") and is_name(
-            self.model.virtual_labels, "auto"
-        )
+    def fits_posteriors(self, mixing: MixingModel) -> bool:
+        return is_name(self._method(mixing), "fitted")
 
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
-        """Also choose between the losses, and calibrate one that has no link."""
         name, loss = self.loss_name, as_loss(self.loss_name)
-        is_soft = isinstance(mixing, SoftLabels)
-        if is_soft and not isinstance(self.model.mixing, SoftLabels):
-            # The labels are a first fit's posteriors, which need no virtual labels.
-            return self._of_labels(name, "auto", sample, mixing, 0)
-        is_ambiguous = mixing.traits.likelihood and sample.sum_labels(
-            lambda y, weight: weight @ _names_several(mixing, y)
-        )
         method = self._method(mixing)
-        if self.is_hedged:
-            targets = sample
-            if is_ambiguous:
-                targets = self.pilot.with_posteriors(sample, mixing)
-            if is_ambiguous and loss.traits.link != "softmax":  # Unlike the pilot's.
-                targets = replace(targets, start=None)
-            options = [Targets(targets, np.asarray, loss, name)]
-        elif (
-            is_name(method, "posterior")
-            and mixing.traits.likelihood
-            and loss.traits.targets == "virtual"
-        ):
-            sample = sample.weighted()
-            posteriors = self.pilot.out_of_fold_posteriors(sample, mixing)
-            options = [Targets(sample.with_labels(posteriors), np.asarray, loss, name)]
+        if not is_name(method, "fitted", "posterior"):
+            targets = self.row_targets(sample, mixing, None)
+            if targets.needs_temperature and count_ambiguous(sample, mixing):
+                logistic = fit_logistic(self.logistic.rough(), sample, mixing)
+                return replace(targets, logistic=logistic)
+            return targets
+        if not count_ambiguous(sample, mixing):
+            return Targets(sample, partial(likelihood_rows, mixing), loss, name)
+        logistic = fit_logistic(self.logistic, sample, mixing)
+        if method == "fitted":
+            sample = with_posteriors(sample, mixing, logistic)
         else:
-            options = [self._of_labels(name, method, sample, mixing, 0)]
-            if self.rival and self._is_automatic and mixing.traits.has_sets:
-                options.append(self._of_labels(self.rival, method, sample, mixing, 0))
-        if not (is_ambiguous and any(each.needs_temperature for each in options)):
-            return options[0]
-        settings = self.model.C, self.model.fit_intercept
-        judged = [calibrate(each, sample, mixing, *settings) for each in options]
-        return min(judged, key=lambda pair: pair[0])[1]
+            sample = sample.weighted()
+            sample = sample.with_labels(
+                out_of_fold_posteriors(self.logistic, sample, mixing, logistic)
+            )
+        start = logistic if loss.traits.link == "softmax" else None
+        sample = replace(sample, start=start)
+        return Targets(sample, np.asarray, loss, name, logistic=logistic)
 
-    def batch_targets(
-        self, sample: Sample, mixing: MixingModel, shifted: float
+    def row_targets(
+        self, sample: Sample, mixing: MixingModel, earlier: Earlier | None
     ) -> Targets:
-        if self.is_hedged:  # It has the optimum that the posteriors would lead to.
-            return replace(super().batch_targets(sample, mixing, 0), name=self.default)
+        name, loss = self.loss_name, as_loss(self.loss_name)
+        if loss.traits.targets == "likelihood":
+            return Targets(sample, partial(likelihood_rows, mixing), loss, name)
         method = self._method(mixing)
+        if loss.traits.targets == "candidates":
+            if not (mixing.traits.has_sets and is_name(method, "candidates")):
+                raise ValueError(
+                    f"loss={name!r} works on the candidate sets themselves, without "
+                    'virtual labels, class_prior or checked. Leave loss="auto".'
+                )
+            sample = sample.only(partial(is_informative, mixing))
+            return Targets(sample, np.asarray, loss, name)
         if mixing.is_learned and is_name(self.model.virtual_labels, "auto"):
             method = "min_variance"  # What a fit has learned is now as good as stated.
         if is_name(method, "posterior"):
@@ -139,43 +124,22 @@ class ConvexLoss(Likelihood):
                 'virtual_labels="posterior", which some mixing models imply, needs '
                 "all rows at once. Call fit, or use WeakLogisticRegression."
             )
-        return self._of_labels(self.loss_name, method, sample, mixing, shifted)
-
-    def _method(self, mixing: MixingModel) -> Any:
-        stated = self.model.virtual_labels
-        return mixing.traits.virtual_labels if is_name(stated, "auto") else stated
-
-    def _of_labels(
-        self,
-        name: Any,
-        method: Any,
-        sample: Sample,
-        mixing: MixingModel,
-        shifted: float,
-    ) -> Targets:
-        """Return targets that follow from each row's label alone."""
-        loss = as_loss(name)
-        if loss.traits.targets == "likelihood":
-            return Targets(sample, partial(likelihood_rows, mixing), loss, name)
-        if loss.traits.targets == "candidates":
-            if mixing.traits.has_sets and is_name(
-                self.model.virtual_labels, "auto", "candidates"
-            ):
-                return Targets(
-                    sample.only(partial(is_informative, mixing)), np.asarray, loss, name
-                )
-            raise ValueError(
-                f"loss={name!r} works on the candidate sets themselves, without "
-                'virtual labels, class_prior or checked. Leave loss="auto".'
-            )
-        targets = virtual_targets(
-            sample, mixing, method, name, shifted if self.shift else None
-        )
+        targets = virtual_targets(sample, mixing, method, name, earlier, self.shift)
         if self.model.mixing is None and not isinstance(method, str):
             warn_of_unused_columns(sample, mixing, method)
         return targets
 
-
-def _names_several(mixing: MixingModel, values: Matrix) -> Array:
-    several = np.count_nonzero(mixing.agreement(values), axis=1) > 1
-    return several & is_informative(mixing, values)
+    def _method(self, mixing: MixingModel) -> Any:
+        """Return the virtual labels, by name or as a table."""
+        stated, takes = (
+            self.model.virtual_labels,
+            as_loss(self.loss_name).traits.targets,
+        )
+        if (
+            not mixing.traits.likelihood
+            and as_mixing(self.model.mixing).traits.likelihood
+        ):
+            return "auto"  # The labels have already become posteriors.
+        if takes == "likelihood" or not is_name(stated, "auto"):
+            return "auto" if takes == "likelihood" else stated
+        return "candidates" if takes == "candidates" else mixing.traits.virtual_labels

@@ -4,14 +4,15 @@ No row can bias its own posterior, and that takes no refit.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
 from weaksk._fit._folds import refuse_lone_group
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._models._ridge import Ridge
 from weaksk._utils import Array, normalise, softmax
-from weaksk._utils._em import run_em
+from weaksk._utils._em import EMResult, run_em
 from weaksk.mixing._base import MixingModel
 
 # Scores lie near 0 and 1, and want about this factor before the softmax.
@@ -27,10 +28,8 @@ class RidgeFit(NamedTuple):
     parameters: Array
     temperature: float
     loss: float
-    n_iter: int
     mixing: MixingModel
-    left_out: Array
-    """Each row's probabilities, from the other rows."""
+    em: EMResult[Any]
 
 
 class RidgeEM:
@@ -73,10 +72,16 @@ class RidgeEM:
             return labels.posterior(softmax(model[1]))
 
         start, weight = normalise(labels.rows), self.sample.weight
-        (parameters, scores), _, n_iter = run_em(
-            m_step, e_step, start, weight, max_iter=15, tol=1e-3, on_step=on_step
+        em = run_em(
+            m_step,
+            e_step,
+            start,
+            weight,
+            max_iter=MAX_ROUNDS,
+            tol=ROUND_TOL,
+            on_step=on_step,
         )
-        temperature, loss = 1 / (_USUAL_POWER * power), labels.mean_loss(scores)
-        return RidgeFit(
-            alpha, parameters, temperature, loss, n_iter, labels.mixing, softmax(scores)
-        )
+        parameters, scores = em.model
+        temperature, loss = float(1 / (_USUAL_POWER * power)), labels.mean_loss(scores)
+        mixing = labels.adapted(softmax(scores))
+        return RidgeFit(alpha, parameters, temperature, loss, mixing, em)

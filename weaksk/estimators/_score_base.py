@@ -3,7 +3,6 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,18 +13,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from weaksk._dask._chunks import example_row, is_dask, map_rows, sum_rows
 from weaksk._dask._sample import DaskSample
-from weaksk._fit._em import explain_sets, logistic_em, needs_explaining
-from weaksk._fit._pilot import ROUGH_TOL, LogisticPilot, predict
+from weaksk._fit._em import logistic_em
+from weaksk._fit._pilot import pilot
 from weaksk._fit._sample import Sample
-from weaksk._fit._targets import Targets, keeps_order, loss_object, probabilities
-from weaksk._solvers._objective import class_scores
-from weaksk._solvers._result import Result
-from weaksk._solvers._solve import choose_solver, solve
+from weaksk._fit._solver import Solver
+from weaksk._fit._steps import Fit, Steps
+from weaksk._fit._targets import (
+    Targets,
+    find_temperature,
+    keeps_order,
+    loss_object,
+    probabilities,
+)
+from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._solve import choose_solver
 from weaksk._utils import Array, Matrix, positive, row_blocks, softmax
 from weaksk._utils._parameters import check_parameters
-from weaksk._utils._progress import progress
-from weaksk.estimators._base import WeakClassifier
-from weaksk.estimators._diagnosis import check_result
+from weaksk.estimators._base import Task, WeakClassifier
+from weaksk.estimators._diagnosis import check_results
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._objectives import Likelihood
 from weaksk.losses._base import Loss, has_probabilities
@@ -36,7 +41,7 @@ from weaksk.mixing._unstated import as_mixing
 class ScoreClassifier(WeakClassifier):
     """Minimises a loss of scores that are linear in some features."""
 
-    _has_e_step = False
+    _takes_negative_labels = True
 
     C: float
     fit_intercept: bool
@@ -130,13 +135,19 @@ class ScoreClassifier(WeakClassifier):
 
     # Hooks.
 
-    def _objective(self) -> Likelihood:
+    def _objective(self, solver: Solver) -> Likelihood:
         """Return what makes the targets and the loss."""
-        return Likelihood(LogisticPilot(self.C, self.fit_intercept))
+        return Likelihood(solver, solver)
+
+    def _solver(self, task: Task | None = None) -> Solver:
+        """Return the settings of all solves of one fit."""
+        name = getattr(self, "solver", "auto")
+        bar = type(self).__name__ if self.verbose else ""
+        return Solver(self.C, self.fit_intercept, name, self.tol, self.max_iter, bar)
 
     @abstractmethod
-    def _store(self, parameters: Array, sample: Sample) -> None:
-        """Set the coefficients, from parameters fitted on the sample's features."""
+    def _coefficients(self, parameters: Array, sample: Sample) -> dict[str, Any]:
+        """Return the attributes for parameters fitted on the sample's features."""
 
     @abstractmethod
     def _scores(self, X: Matrix) -> Array:
@@ -146,15 +157,12 @@ class ScoreClassifier(WeakClassifier):
     def _row_width(self, X: Matrix) -> int:
         """Return how many numbers it takes to predict one of these rows."""
 
-    def _tolerance(self, sample: Sample) -> float:
-        return self.tol
-
     # Fitting.
 
     def _check_params(self) -> None:
         super()._check_params()
-        objective = self._objective()
-        choose_solver(objective.solver, loss_object(objective.loss_name))
+        objective = self._objective(self._solver())
+        choose_solver(objective.solver.name, loss_object(objective.loss_name))
 
     def _read_sample(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, *, reset: bool
@@ -175,66 +183,44 @@ class ScoreClassifier(WeakClassifier):
 
     def _fit_together(self, models: list[Self], data: tuple[Any, ...]) -> list[Self]:
         shared = clone(self)
-        prepared = shared._prepare(*data)  # noqa: SLF001
-        for model in models:
-            model.__dict__.update(
-                copy.deepcopy(vars(shared)), **model.get_params(False)
-            )
-            model._fit_prepared(*prepared)  # noqa: SLF001
-        return models
+        task = shared._prepare(*data)  # noqa: SLF001
+        fitted = [copy.copy(shared).set_params(**m.get_params(False)) for m in models]
+        for model in fitted:
+            model._fit_task(task._replace(attributes=copy.deepcopy(task.attributes)))  # noqa: SLF001
+        return fitted
 
-    def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        return predict(
-            self._objective().pilot.fit(replace(sample, start=None), mixing), X
+    def _steps(self, task: Task) -> Steps:
+        objective = self._objective(self._solver(task))
+        return Steps(
+            partial(self._solve, objective),
+            partial(pilot, objective.logistic),
+            partial(logistic_em, objective.logistic),
         )
 
-    def _estimate_mixing(
-        self, sample: Sample, mixing: MixingModel
-    ) -> tuple[Sample, MixingModel]:
-        """The pilot of the sets is also where the fit starts."""
-        objective, start = self._objective(), sample.start
-        if mixing.is_learned:
-            return super()._estimate_mixing(sample, mixing)
-        if not (objective.is_hedged and needs_explaining(sample, mixing)):
-            return sample, mixing
+    def _solve(self, objective: Likelihood, sample: Sample, mixing: MixingModel) -> Fit:
+        """Make the targets, and minimise their loss."""
+        solver, targets = objective.solver, objective.targets(sample, mixing)
+        result = solver.minimise(targets)
+        problem = targets.problem(solver.C, solver.fit_intercept)
+        check_results(problem, solver.results, objective.shift)
+        temperature = find_temperature(targets, result.parameters)
+        attributes = self._describe(targets, result.parameters) | solver.summary()
+        attributes["temperature_"] = temperature
+        attributes["objective_"] = float(result.value * self.C * problem.total_weight)
 
-        def pilot(some: Sample, cautious: MixingModel) -> tuple[Array, Matrix]:
-            nonlocal start
-            start = replace(objective.pilot, tol=ROUGH_TOL).fit(
-                replace(some, start=None), cautious
-            )
-            return predict(start, some.X), some.X
+        def predict(X: Matrix) -> Array:
+            scores = linear_scores(X, result.parameters)
+            return _link(scores, targets.loss, targets.recovery, temperature)
 
-        mixing = explain_sets(sample, pilot)
-        return replace(sample, start=start), mixing
+        return Fit(attributes, mixing, predict)
 
-    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
-        return logistic_em(sample, mixing, self._objective().pilot)
-
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        objective = self._objective()
-        targets = objective.targets(sample, mixing)
-        problem = targets.problem(self.C, self.fit_intercept)
-        with progress(self.verbose, type(self).__name__, self.max_iter) as on_step:
-            result = solve(
-                problem,
-                solver=choose_solver(objective.solver, problem.loss),
-                start=targets.sample.start,
-                tol=self._tolerance(sample),
-                max_iter=self.max_iter,
-                on_step=on_step,
-            )
-        check_result(problem, result, objective.shift)
-        self._keep(targets, result)
-        self.status_, self.n_passes_ = result.status.name.lower(), result.n_passes
-        self.objective_ = float(result.value / problem.penalty)
-        return mixing
-
-    def _keep(self, targets: Targets, result: Result) -> None:
-        self.loss_, self.n_iter_ = clone(targets.name, safe=False), result.n_iter
-        self.recovery_, self.temperature_ = targets.recovery, targets.temperature
-        self._shift = targets.shift
-        self._store(result.parameters, targets.sample)
+    def _describe(self, targets: Targets, parameters: Array) -> dict[str, Any]:
+        """Return the attributes by which a model of these targets predicts."""
+        return self._coefficients(parameters, targets.sample) | {
+            "loss_": clone(targets.name, safe=False),
+            "recovery_": targets.recovery,
+            "temperature_": None,
+        }
 
     # Predicting.
 
@@ -267,18 +253,24 @@ class ScoreClassifier(WeakClassifier):
 
 
 def _loss_of(model: ScoreClassifier) -> Loss:
-    is_fitted = hasattr(model, "loss_")
-    return loss_object(model.loss_ if is_fitted else model._objective().loss_name)  # noqa: SLF001
+    if hasattr(model, "loss_"):
+        return loss_object(model.loss_)
+    return loss_object(model._objective(model._solver()).loss_name)  # noqa: SLF001
+
+
+def _link(
+    scores: Array, loss: Loss, recovery: Array | None, temperature: float | None
+) -> Array:
+    wide = class_scores(scores.astype(np.float64), loss)
+    if temperature or not has_probabilities(loss):
+        p = softmax(wide / (temperature or 1))
+    else:
+        p = probabilities(wide, loss, recovery)
+    return positive(p.astype(scores.dtype))
 
 
 def _probabilities(model: ScoreClassifier, scores: Array) -> Array:
-    loss = _loss_of(model)
-    wide = class_scores(scores.astype(np.float64), loss)
-    if model.temperature_ or not has_probabilities(loss):
-        p = softmax(wide / (model.temperature_ or 1))
-    else:
-        p = probabilities(wide, loss, model.recovery_)
-    return positive(p.astype(scores.dtype))
+    return _link(scores, _loss_of(model), model.recovery_, model.temperature_)
 
 
 def _log_probabilities(model: ScoreClassifier, scores: Array) -> Array:

@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
 from weaksk._fit._folds import inner_folds, with_copies_grouped
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import ROUGHER
+from weaksk._fit._steps import Fit, Steps
 from weaksk._models._graph import graph_solver
 from weaksk._models._neighbours import distinct_rows, edges_among, edges_to
 from weaksk._utils import Array, Matrix, normalise, softmax
-from weaksk._utils._em import run_em
+from weaksk._utils._em import EMResult, run_em
 from weaksk._utils._progress import progress
-from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
 
@@ -79,6 +82,11 @@ class WeakLabelSpreading(WeakClassifier):
 
     _uses_unlabelled = _needs_scaling = True
 
+    nodes_: Matrix
+    mass_: Array
+    _shares: Array
+    _powers: Array
+
     def __init__(
         self,
         n_neighbors: int = 15,
@@ -98,40 +106,35 @@ class WeakLabelSpreading(WeakClassifier):
         self.class_prior = class_prior
         self.class_weight = class_weight
 
-    def _represent(self, sample: Sample, mixing: MixingModel) -> Sample:
+    def _represent(self, task: Task) -> Task:
         """Equal rows share a node, so that a weight is exactly a repeated row."""
-        sample = with_copies_grouped(sample.weighted())
+        sample = with_copies_grouped(task.sample.weighted())
         first, node = distinct_rows(sample.X)
-        self.nodes_ = sample.X[first]
-        graph = edges_among(self.nodes_, self.n_neighbors, self.n_jobs)
-        return replace(sample, X=node[:, None], graph=graph)
+        nodes = sample.X[first]
+        graph = edges_among(nodes, self.n_neighbors, self.n_jobs)
+        sample = replace(sample, X=node[:, None], graph=graph)
+        return Task(sample, task.mixing, task.attributes | {"nodes_": nodes})
 
-    def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        fit = _spread(sample, mixing)[0]
-        return _probabilities(fit.mass[X[:, 0]], fit.shares, fit.powers)
+    def _steps(self, task: Task) -> Steps:
+        return Steps(
+            self._fit,
+            lambda sample, mixing, X: _spread(sample, mixing).model.predict(X),
+        )
 
-    def _pilot_of_sets(
-        self, sample: Sample, mixing: MixingModel
-    ) -> tuple[Array, Matrix]:
-        return _spread(sample, mixing)[0].held_out, self.nodes_[sample.X[:, 0]]
-
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
+    def _fit(self, sample: Sample, mixing: MixingModel) -> Fit:
+        sample = sample.weighted()
         with progress(self.verbose, type(self).__name__, 0) as on_step:
-            fit, mixing = _spread(sample.weighted(), mixing, on_step)
-        self.mass_, self._shares, self._powers, _ = fit
-        if (
-            n_unreached := np.count_nonzero(~self.mass_.any(axis=1))
-        ) > self.n_neighbors:
+            fit = _spread(sample, mixing, on_step).or_warn("Raise n_neighbors.").model
+        n_unreached = np.count_nonzero(~fit.mass.any(axis=1))
+        if n_unreached > self.n_neighbors:
             warnings.warn(
                 f"No label reaches {n_unreached} rows, since the graph does not "
                 "connect them to a labelled one. They get the classes' overall shares. "
                 "Label one of each such cluster, or raise n_neighbors.",
                 stacklevel=4,
             )
-        return mixing
-
-    def _training_proba(self, sample: Sample, mixing: MixingModel) -> Array:
-        return _probabilities(self.mass_[sample.X[:, 0]], self._shares, self._powers)
+        attributes = {"mass_": fit.mass, "_shares": fit.shares, "_powers": fit.powers}
+        return Fit(attributes, EStep(sample, mixing).adapted(fit.held_out), fit.predict)
 
     def _proba(self, X: Any) -> Array:
         edges = edges_to(self.nodes_, X, self.n_neighbors, self.n_jobs)
@@ -148,12 +151,15 @@ class _Spread(NamedTuple):
     held_out: Array
     """Each labelled row's probabilities, from the other folds."""
 
+    def predict(self, nodes: Array) -> Array:
+        return _probabilities(self.mass[nodes[:, 0]], self.shares, self.powers)
+
 
 def _spread(
     sample: Sample,
     mixing: MixingModel,
     on_step: Callable[[float], None] = lambda moved: None,
-) -> tuple[_Spread, MixingModel]:
+) -> EMResult[_Spread]:
     """Spread the labels of a sample whose one feature is each row's node, by EM.
 
     The mass is linear in its sources, so what a fold gets from the others is the total
@@ -183,8 +189,15 @@ def _spread(
         return labels.posterior(fit.held_out)
 
     start = normalise(labels.rows)
-    found = run_em(m_step, e_step, start, weight, max_iter=4, tol=0.01, on_step=on_step)
-    return found.model, labels.mixing
+    return run_em(
+        m_step,
+        e_step,
+        start,
+        weight,
+        max_iter=MAX_ROUNDS,
+        tol=ROUGHER * ROUND_TOL,
+        on_step=on_step,
+    )
 
 
 def _probabilities(mass: Array, shares: Array, powers: Array) -> Array:

@@ -14,10 +14,10 @@ from weaksk.inspection._cooccurrence import CooccurrenceDisplay
 from weaksk.inspection._sets import SetCounts, as_sets, count_sets
 from weaksk.labels._read import Labels
 from weaksk.metrics._independence import quasi_independence_pvalue
-from weaksk.mixing import Tabulated
+from weaksk.mixing import Hedged, Tabulated
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._set_kinds import kind_of_sets
-from weaksk.mixing._unstated import Unstated, as_mixing
+from weaksk.mixing._unstated import as_mixing
 
 _LEVEL = 0.05
 _MAX_TESTED_CELLS = 10**7
@@ -236,7 +236,7 @@ def _choose_estimator(
     if not mixing.traits.likelihood:
         return f"Use any estimator, such as WeakLinearClassifier, with mixing={mixing}."
     rejected = pvalue <= _LEVEL
-    if isinstance(mixing, Tabulated) or not (rejected or isinstance(mixing, Unstated)):
+    if isinstance(mixing, Tabulated) or not (rejected or isinstance(mixing, Hedged)):
         return (
             "Use WeakLogisticRegression or WeakAutoClassifier, and give it your "
             f"{type(mixing).__name__} model as mixing=."

@@ -8,15 +8,20 @@ import numpy as np
 from weaksk._utils import Array, normalise, safe_log, sum_by
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels
-from weaksk.mixing._base import MixingModel, Traits, is_informative
+from weaksk.mixing._base import (
+    MixingModel,
+    Traits,
+    is_informative,
+    posterior_of,
+    scoring_rows,
+)
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._virtual import Encoding
 
 # This much mass is spread over the frequencies, so that dividing by one stays bounded.
 _PRIOR = 0.02
 # The steps of belief propagation, and the most by which it may raise a candidate: one
-# may have no row after all, as a name in a script may have no face. Without that
-# limit a real set loses two points.
+# may have no row after all, as a name in a script may have no face.
 _SCALING_STEPS, _MOST_RAISED = 8, 10
 
 
@@ -51,7 +56,7 @@ class Bags(MixingModel):
     array([0.3, 0. , 1. ])
     """
 
-    traits = Traits(likelihood="relative", virtual_labels="posterior")
+    traits = Traits(likelihood="relative", ties="groups", virtual_labels="posterior")
     _full_is_bag = False
 
     def _resolve(self, labels: Labels, counts: Counts | None) -> None:
@@ -69,35 +74,19 @@ class Bags(MixingModel):
         self._full_is_bag = bool(len(labels.classes) == 2 or is_reached)
         return counts.sizes[-1] if self._full_is_bag else 0
 
-    def adapt(self, weight: Array, proba: Array) -> Self:
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
+        """Set the frequencies to the classes' shares of these probabilities."""
         model = copy.copy(self)
-        model.frequency_ = _shares(weight @ proba)
+        model.frequency_ = _shares(weight @ posterior)
         return model
 
-    def within_groups(self, rows: Array, proba: Array, groups: Array) -> Array:
-        """Condition on each candidate being the class of one of its bag's rows.
-
-        By belief propagation: a candidate is divided by the chance that one of the
-        other rows has that class.
-        """
-        sizes, named = np.bincount(groups), sum_by(groups, rows > 0)
-        is_bag = (named % sizes.clip(1)[:, None] == 0).all(axis=1)  # It has one set.
-        is_bag &= sizes >= np.count_nonzero(named, axis=1)
-        if not (is_bag & (sizes > 1)).any():
-            return rows
-        row, column = cells = np.nonzero(rows)  # Only candidates take part.
-        in_bag, owed = groups[row] * rows.shape[1] + column, is_bag[groups[row]]
-        joint, factor = (proba[cells] + 1e-4) * rows[cells], np.ones(len(row))
-        for _ in range(_SCALING_STEPS):
-            raised = joint * factor
-            rivals = np.bincount(row, raised)[row] - raised
-            log_not = np.log((rivals / (rivals + joint)).clip(1e-9))
-            elsewhere = -np.expm1(np.bincount(in_bag, log_not)[in_bag] - log_not)
-            wanted = np.where(owed, 1 / elsewhere.clip(1 / _MOST_RAISED), 1)
-            factor = np.sqrt(factor * wanted)  # Half steps keep it from swinging.
-        rows = rows.astype(np.float64)
-        rows[cells] *= factor
-        return rows / rows.max(axis=1, keepdims=True)
+    def e_step(
+        self, values: Array, weight: Array, proba: Array, groups: Array | None
+    ) -> Array:
+        """Let the frequencies follow the predictions, and use what a bag implies."""
+        rows = scoring_rows(self, values)
+        rows = as_bags(rows, self.is_observed(values), weight, proba, groups)
+        return posterior_of(self, rows, proba)
 
     def is_observed(self, values: Array) -> Array:
         return is_informative(self, values) | self._full_is_bag & values.any(axis=1)
@@ -120,6 +109,44 @@ class Bags(MixingModel):
             "Bags() fixes no mixing matrix to tabulate or draw from. Use a model that "
             "does, such as Independent(beta=0.3)."
         )
+
+
+def as_bags(
+    rows: Array,
+    is_bag: Array,
+    weight: Array,
+    proba: Array,
+    groups: Array | None,
+    power: float = 1,
+) -> Array:
+    """Multiply the likelihood rows of bags by what that implies, to some power."""
+    rarity = _shares(weight @ proba) ** -power
+    rows = np.where(is_bag[:, None], rows * rarity, rows)
+    if groups is not None:
+        rows[np.nonzero(rows)] *= _owed(rows, proba, groups) ** power
+    return rows
+
+
+def _owed(rows: Array, proba: Array, groups: Array) -> Array:
+    """Return each candidate's factor for being the class of one of its bag's rows.
+
+    By belief propagation: a candidate is divided by the chance that one of the other
+    rows has that class.
+    """
+    sizes, named = np.bincount(groups), sum_by(groups, rows > 0)
+    is_bag = (named % sizes.clip(1)[:, None] == 0).all(axis=1)  # It has one set.
+    is_bag &= sizes >= np.count_nonzero(named, axis=1)
+    row, column = cells = np.nonzero(rows)
+    in_bag, owed = groups[row] * rows.shape[1] + column, is_bag[groups[row]]
+    joint, factor = (proba[cells] + 1e-4) * rows[cells], np.ones(len(row))
+    for _ in range(_SCALING_STEPS * (is_bag & (sizes > 1)).any()):
+        raised = joint * factor
+        rivals = np.bincount(row, raised)[row] - raised
+        log_not = np.log((rivals / (rivals + joint)).clip(1e-9))
+        elsewhere = -np.expm1(np.bincount(in_bag, log_not)[in_bag] - log_not)
+        wanted = np.where(owed, 1 / elsewhere.clip(1 / _MOST_RAISED), 1)
+        factor = np.sqrt(factor * wanted)  # Half steps keep it from swinging.
+    return factor
 
 
 def _shares(mass: Array) -> Array:

@@ -27,6 +27,8 @@ from weaksk.labels._read import Labels, read_candidates
 from weaksk.mixing._patterns import (
     MAX_TABLE_CLASSES,
     Counts,
+    add_counts,
+    count_pairs,
     count_sizes,
     find_patterns,
 )
@@ -41,9 +43,12 @@ class Traits:
 
     has_sets: bool = True
     likelihood: Literal["exact", "flat", "relative", None] = "exact"
-    has_totals: bool = False
+    ties: Literal["groups", "totals", None] = None
     virtual_labels: str = "auto"
     balanced_score: bool = False
+    counts_pairs: bool = False
+    hedge: float = 0.0
+    class_factors: Array | None = None
 
 
 class MixingModel(Saved, BaseEstimator):
@@ -69,12 +74,18 @@ class MixingModel(Saved, BaseEstimator):
             "flat" if a set is equally likely under each class in it. "relative" if it
             favours some, but predictions are to be judged by the set alone. None if a
             label is a target to be fitted, and no evidence.
-        has_totals : False
-            Whether labels fix class counts among rows.
+        ties : None
+            Whether :meth:`e_step` looks beyond a row: at "groups" of some rows, or at
+            the "totals" of all of them.
         virtual_labels : "auto"
             What a convex fit takes for ``"auto"``.
         balanced_score : False
             Whether ``score`` weighs each kind of label equally.
+        counts_pairs : False
+            Whether :meth:`resolve` needs the pairs of candidates among its counts.
+        hedge, class_factors : 0.0, None
+            A fit multiplies the likelihood by the factors, and raises the predictions
+            in a posterior to the power ``1 - hedge``.
 
     Examples
     --------
@@ -261,17 +272,11 @@ class MixingModel(Saved, BaseEstimator):
         """Conclude, and warn if need be; no ``proba`` if the features were no help."""
         return self
 
-    def adapt(self, weight: Array, proba: Array) -> Self:
-        """Follow the predictions of an estimator that works in rounds, in each."""
-        return self
-
-    def within_groups(self, rows: Array, proba: Array, groups: Array) -> Array:
-        """Correct an adapted model's likelihood rows by what a whole group implies."""
-        return rows
-
-    def match_totals(self, values: Array, weight: Array, posterior: Array) -> Array:
-        """Correct the posteriors of all rows, each found alone, by the known counts."""
-        return posterior
+    def e_step(
+        self, values: Matrix, weight: Array, proba: Array, groups: Array | None
+    ) -> Array:
+        """Return the rows' posteriors in a fit, given their class probabilities."""
+        return posterior_of(self, training_rows(self, values), proba)
 
     def _resolve(self, labels: Labels, counts: Counts | None) -> None:
         """Set the fitted attributes, per-class ones reordered by ``labels.order``."""
@@ -376,13 +381,10 @@ def fitted_to(
     weight = np.ones(len(labels)) if weight is None else weight
     if known is None:
         blocks = row_blocks(len(labels), len(labels.classes))
-        found = [support(mixing, labels.block(rows), weight[rows]) for rows in blocks]
-        sizes: Any = (
-            count_sizes(labels.values, weight) if mixing.traits.has_sets else None
-        )
+        found = [count_labels(mixing, labels.block(at), weight[at]) for at in blocks]
         with warnings.catch_warnings():  # These labels need be no fair sample.
             warnings.filterwarnings("ignore", "The labels contradict the rates")
-            mixing = mixing.resolve(labels, Counts(sizes, np.sum(found, axis=0)))
+            mixing = mixing.resolve(labels, add_counts(*found))
     for rows in row_blocks(len(labels), len(labels.classes)):
         refuse_impossible(mixing, labels.block(rows), np.arange(rows.start, rows.stop))
     if known is None and mixing.is_learned:
@@ -423,6 +425,26 @@ def likelihood_rows(mixing: MixingModel, values: Matrix) -> Array:
     return np.where(possible, np.exp(rows - np.where(possible, top, 0)), 1)
 
 
+def training_rows(mixing: MixingModel, values: Matrix) -> Array:
+    """Return the likelihood rows that a fit uses."""
+    return with_factors(mixing, likelihood_rows(mixing, values))
+
+
+def with_factors(mixing: MixingModel, rows: Array) -> Array:
+    """Multiply the likelihood rows that say something by the model's class factors."""
+    if (factors := mixing.traits.class_factors) is None:
+        return rows
+    return np.where(rows.all(axis=1, keepdims=True), rows, rows * factors)
+
+
+def posterior_of(mixing: MixingModel, rows: Array, proba: Array) -> Array:
+    """Apply Bayes' rule to training rows, hedged for those that say something."""
+    log_prior = np.log(positive(proba.astype(np.float64, copy=False)))
+    if hedge := mixing.traits.hedge:
+        log_prior *= 1 - hedge * ~rows.all(axis=1, keepdims=True)
+    return compute_posterior(log_prior, rows.astype(np.float64, copy=False))
+
+
 def scoring_rows(mixing: MixingModel, values: Matrix) -> Array:
     """Return the likelihood rows by which held-out predictions are judged."""
     if mixing.traits.likelihood == "exact":
@@ -441,6 +463,15 @@ def expected(
 def support(mixing: MixingModel, values: Matrix, weight: Array) -> Array:
     """Return the weight of the labels that speak for each class."""
     return (weight * is_informative(mixing, values)) @ mixing.agreement(values)
+
+
+def count_labels(mixing: MixingModel, values: Matrix, weight: Array) -> Counts:
+    """Count a block of labels as :meth:`MixingModel.resolve` takes them."""
+    sizes: Any = count_sizes(values, weight) if mixing.traits.has_sets else None
+    weight = weight * is_informative(mixing, values)
+    pairs = count_pairs(values, weight) if mixing.traits.counts_pairs else None
+    lightest = weight.min(initial=np.inf, where=weight > 0)
+    return Counts(sizes, weight @ mixing.agreement(values), pairs, float(lightest))
 
 
 def needs_classifier(mixing: MixingModel) -> bool:

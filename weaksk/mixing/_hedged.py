@@ -5,36 +5,62 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from weaksk._utils import Array, normalise, safe_log
 from weaksk._utils._parameters import check_parameters, is_name
 from weaksk.labels._read import Labels
-from weaksk.mixing._bags import Bags
-from weaksk.mixing._base import MixingModel, Traits, is_informative, likelihood_rows
+from weaksk.mixing._bags import Bags, as_bags
+from weaksk.mixing._base import (
+    MixingModel,
+    Traits,
+    count_labels,
+    is_informative,
+    likelihood_rows,
+    posterior_of,
+    scoring_rows,
+    with_factors,
+)
+from weaksk.mixing._departure import MOST_HEDGE, choose_hedge
 from weaksk.mixing._patterns import Counts, find_patterns
 from weaksk.mixing._quasi_independent import SizeModel
+from weaksk.mixing._set_kinds import likeness_to_bags
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 from weaksk.mixing._virtual import Encoding
 
 
 class Hedged(SizeModel):
-    """The set holds the true class, and a part of each row is split evenly over it.
+    """The set holds the true class, and its likelihood is tempered.
 
-    A row's posterior is ``(1 - hedge) * Bayes' rule + hedge * even split``. Where the
-    labels cannot say how a set divides among its classes, the hedge keeps those equally
-    probable. With ``mixing=None`` an estimator chooses these parameters from the data:
-    see :doc:`/candidate_sets`. Virtual labels ignore them all.
+    With scores ``f``, candidates ``Z`` and ``b = 1 - hedge``, a row's loss is::
+
+        log(sum(exp(f))) - log(average(exp(b * f[Z]), weights=class_factors_[Z])) / b
+
+    So its posterior in a fit is proportional to ``class_factors_ * p ** b`` on the set.
+    Where the labels cannot say how a set divides among its classes, that keeps one from
+    taking all. ``Hedged()`` is what ``mixing=None`` means: see :doc:`/candidate_sets`.
 
     Parameters
     ----------
-    hedge : float, default=0.1
+    hedge : "auto" or float, default="auto"
         0 is the plain likelihood, and 1 the baseline: a weighted row per candidate.
-    bag_weight : float, default=0.0
-        How far to believe :class:`Bags`, from 0 to 1. Its likelihood gets this power,
-        and the other likelihood the rest.
+        ``"auto"`` chooses up to 0.3, from the labels alone.
+    bag_weight : float, default=None
+        How far to believe :class:`Bags`, from 0 to 1: its likelihood gets this power.
+        ``None`` is 0, except that :class:`~weaksk.WeakAutoClassifier` chooses it along
+        with ``hedge="auto"``.
     patterns, likelihoods : array-like of shape (n_patterns, n_classes), default=None
         Some 0/1 sets, and each one's probability under each class, up to a factor.
         Any other set is equally likely under the classes in it.
+
+    Attributes
+    ----------
+    hedge_, bag_weight_ : float
+        The values that were stated or chosen, on an estimator's ``mixing_``.
+    class_factors_ : ndarray of shape (n_classes,) or None
+        Proportional to ``n ** (-hedge * b * a ** 2)``, where ``n`` is the weight of the
+        sets that hold a class, and ``a`` the share of the sets that hold several. A
+        class that is named often is often a false candidate. None stands for ones.
 
     See Also
     --------
@@ -54,9 +80,9 @@ class Hedged(SizeModel):
 
     def __init__(
         self,
-        hedge: float = 0.1,
+        hedge: str | float = "auto",
         *,
-        bag_weight: float = 0.0,
+        bag_weight: float | None = None,
         patterns: Any = None,
         likelihoods: Any = None,
     ) -> None:
@@ -70,7 +96,16 @@ class Hedged(SizeModel):
         self.sizes_ = np.eye(1, len(labels.classes))[0]
         if counts is not None and counts.sizes[1:-1].any():
             self.sizes_[:-1] = normalise(counts.sizes[1:-1], axis=0)
-        if self.bag_weight:
+        self.hedge_ = 0.0 if isinstance(self.hedge, str) else float(self.hedge)
+        self.bag_weight_, self.class_factors_ = float(self.bag_weight or 0), None
+        if counts is not None and isinstance(self.hedge, str):
+            self.hedge_ = (1 - self.bag_weight_) * choose_hedge(counts)
+        if counts is not None and 0 < self.hedge_ < 1 and counts.classes.any():
+            named = counts.classes.clip(counts.lightest)
+            ambiguous = self.sizes_[1:].sum()
+            power = self.hedge_ * (1 - self.hedge_) * ambiguous**2
+            self.class_factors_ = (named.min() / named) ** power
+        if self.bag_weight_:
             self._bags = Bags().resolve(labels, counts)
         if self.patterns is not None or self.likelihoods is not None:
             rows = as_finite_matrix(
@@ -90,37 +125,44 @@ class Hedged(SizeModel):
     @property
     def traits(self) -> Traits:  # type: ignore[override]
         is_flat = self.patterns is None and not self.bag_weight
-        return Traits(likelihood="flat" if is_flat else "relative")
+        return Traits(
+            likelihood="flat" if is_flat else "relative",
+            ties="groups" if self.bag_weight else None,
+            virtual_labels="fitted",
+            counts_pairs=isinstance(self.hedge, str),
+            hedge=getattr(self, "hedge_", 0.0),
+            class_factors=getattr(self, "class_factors_", None),
+        )
 
     def is_observed(self, values: Array) -> Array:
         return is_informative(self, values)
 
     def log_likelihood(self, values: Array) -> Array:
-        rows = values.astype(np.float64)
-        if self.patterns is not None:
-            found = find_patterns(values, self._rows > 0)
-            rows = np.where(found[:, None] < 0, rows, self._rows[found])
+        rows = self._tabulated(values)
         if self.bag_weight:
-            rows = self._mix(rows, likelihood_rows(self._bags, values))
+            rows = rows * likelihood_rows(self._bags, values) ** self.bag_weight
         return safe_log(rows / rows.max(axis=1, keepdims=True).clip(1e-300))
 
-    def adapt(self, weight: Array, proba: Array) -> Self:
-        if not self.bag_weight:
-            return self
+    def _tabulated(self, values: Array) -> Array:
+        if self.patterns is None:
+            return values.astype(np.float64)
+        found = find_patterns(values, self._rows > 0)
+        rows = np.where(found[:, None] < 0, values, self._rows[found])
+        return rows ** (1 - self.bag_weight_)
+
+    def e_step(
+        self, values: Array, weight: Array, proba: Array, groups: Array | None
+    ) -> Array:
+        rows = with_factors(self, self._tabulated(scoring_rows(self, values)))
+        is_bag = self.is_observed(values)
+        rows = as_bags(rows, is_bag, weight, proba, groups, self.bag_weight_)
+        return posterior_of(self, rows, proba)
+
+    def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
         model = copy.copy(self)
-        model.__dict__["_bags"] = self._bags.adapt(weight, proba)
+        if self.bag_weight:
+            model._bags = self._bags.m_step(labels, weight, posterior)  # noqa: SLF001
         return model
-
-    def within_groups(self, rows: Array, proba: Array, groups: Array) -> Array:
-        if not self.bag_weight:
-            return rows
-        return self._mix(rows, self._bags.within_groups(rows, proba, groups))
-
-    def _mix(self, rows: Array, of_bags: Array) -> Array:
-        """Return the weighted geometric mean of two explanations' likelihoods."""
-        mixed, named = np.zeros(rows.shape), np.nonzero(rows)
-        mixed[named] = rows[named] * (of_bags[named] / rows[named]) ** self.bag_weight
-        return mixed
 
     # A mean virtual label is estimated as if false candidates were uniform.
 
@@ -147,6 +189,15 @@ class Hedged(SizeModel):
         return False
 
 
-def hedge_of(mixing: MixingModel) -> float:
-    """Return a model's hedge; any other than ``Hedged`` is taken at its word."""
-    return mixing.hedge if isinstance(mixing, Hedged) else 0
+def weigh_bags(
+    mixing: MixingModel, labels: Labels, weight: Array, groups: Array | None
+) -> MixingModel:
+    """Choose the ``bag_weight`` of a fitted ``Hedged()``; return any other as it is."""
+    is_open = isinstance(mixing, Hedged) and mixing.bag_weight is None
+    if not (is_open and mixing.traits.counts_pairs and mixing.traits.hedge):
+        return mixing
+    sets = labels.block()
+    # Uniform sets overlap as freely as bags do, but call for no hedge.
+    belief = likeness_to_bags(sets, weight, groups) * mixing.traits.hedge / MOST_HEDGE
+    model = clone(mixing).set_params(bag_weight=round(belief, 1))
+    return model.resolve(labels, count_labels(model, sets, weight))

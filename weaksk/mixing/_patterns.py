@@ -1,9 +1,12 @@
 """Weak labels as 0/1 patterns: listing, finding and counting them."""
 
-from typing import NamedTuple
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from weaksk._utils import Array, Matrix
 
@@ -17,6 +20,20 @@ class Counts(NamedTuple):
     """By their size, from 0 to all classes; None for other labels than sets."""
     classes: Array
     """By the classes that they hold."""
+    pairs: Matrix = None
+    """By each two classes that they hold, over their size: sparse, or None."""
+    lightest: float = 1
+    """The least weight of a row."""
+
+
+def add_counts(*counts: Counts) -> Counts:
+    """Return the counts of all these rows together."""
+    *totals, lightest = zip(*counts, strict=True)
+    sums: Any = (
+        None if any(p is None for p in parts) else reduce(add, parts)
+        for parts in totals
+    )
+    return Counts._make([*sums, min(lightest)])
 
 
 def all_patterns(n_classes: int) -> Array:
@@ -57,6 +74,18 @@ def count_sizes(values: Matrix, weight: Array | None = None) -> Array:
     """Return the total weight of the sets of each size, from 0 to all classes."""
     sizes = np.asarray(values.sum(axis=1, dtype=np.int32)).ravel()
     return np.bincount(sizes, weight, values.shape[1] + 1).astype(np.float64)
+
+
+def count_pairs(values: Array, weight: Array) -> Matrix:
+    """Weigh each two classes by the sets of several that hold both, over their size."""
+    sizes = np.count_nonzero(values, axis=1)
+    rows = (sizes > 1) & (weight > 0)
+    values, sizes = values[rows], sizes[rows]
+    share = (weight[rows] / sizes)[:, None]
+    # A sparse product takes time in the pairs that occur, but far more for each.
+    if 30 * sizes.sum() < values.size:
+        values = sparse.csr_array(values)
+    return sparse.csr_array(values.T @ (values * share))
 
 
 def format_pattern(pattern: Array) -> str:

@@ -50,7 +50,7 @@ class Proportions(PerRowModel):
     array([0, 1])
     """
 
-    traits = Traits(has_sets=False, has_totals=True, virtual_labels="posterior")
+    traits = Traits(has_sets=False, ties="totals", virtual_labels="posterior")
 
     def read(self, y: Any, classes: Any = None, *, strict: bool = True) -> Labels:
         labels = super().read(y, classes, strict=strict)
@@ -78,18 +78,15 @@ class Proportions(PerRowModel):
     def log_likelihood(self, values: Array) -> Array:
         return safe_log(values / self.frequency_)
 
-    def match_totals(
-        self,
-        values: Array,
-        weight: Array,
-        posterior: Array,
-        groups: Array | None = None,
+    def e_step(
+        self, values: Array, weight: Array, proba: Array, groups: Array | None
     ) -> Array:
         """Condition on each whole bag's counts, by belief propagation.
 
         A row is the likelier of a class, the less the bag's other rows can make up its
         count. Their sum is taken as Gaussian.
         """
+        posterior = super().e_step(values, weight, proba, groups)
         keys = values if groups is None else np.column_stack([values, groups])
         shares, bag = np.unique(keys, axis=0, return_inverse=True)
         shares, bag = shares[:, : values.shape[1]], bag.ravel()

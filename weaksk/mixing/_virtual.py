@@ -206,8 +206,10 @@ def refuse_unlisted(rows: Array) -> None:
         )
 
 
-def shift_each(expect: Expectation, encoding: Encoding) -> Encoding | None:
-    """Raise each label until it has no negative entry, if G can follow.
+def shift_each(
+    expect: Expectation, encoding: Encoding, part: float = 1
+) -> Encoding | None:
+    """Raise each label by a part of its most negative entry, if G can follow.
 
     All are then divided by one number, their mean sum. Otherwise the shift would
     multiply C: 81-fold with complementary labels for ten classes.
@@ -215,7 +217,7 @@ def shift_each(expect: Expectation, encoding: Encoding) -> Encoding | None:
 
     def encode(values: Matrix) -> Array:
         labels = encoding.encode(values)
-        return labels - np.minimum(labels.min(axis=1, keepdims=True), 0)
+        return labels - part * np.minimum(labels.min(axis=1, keepdims=True), 0)
 
     G = expect(encode, encoding.symmetric) if encoding.exact else None
     if G is None:

@@ -1,7 +1,9 @@
 """One call that tries linear, kernel and boosted models, and blends them."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,23 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._em import explain_sets, needs_explaining
-from weaksk._fit._learn_mixing import learn_mixing
-from weaksk._fit._pilot import KERNEL_PILOT, LogisticPilot, predict
+from weaksk._fit._em import knows_bags
+from weaksk._fit._pilot import KERNEL_C, pilot
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import Solver
+from weaksk._fit._steps import Fit, Steps
+from weaksk._models._kernel_map import KernelMap
+from weaksk._models._kernels import Kernel
 from weaksk._utils import Array, softmax
 from weaksk.estimators._auto._families import PILOT_LANDMARKS, Families
 from weaksk.estimators._auto._search import leave_out, search
 from weaksk.estimators._auto._unlabelled import add_graph, is_worthwhile
-from weaksk.estimators._balance import apply_balance, settle_balance, weighs_bags
-from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
-from weaksk.mixing import Bags, Hedged
+from weaksk.estimators._kernel_base import scale_gamma
+from weaksk.mixing import Hedged
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import weigh_bags
 from weaksk.preprocessing._encoder import TableEncoder, view
 
 _COLUMNS = ["family", "settings", "log_loss", "covering_rate", "weight", "estimator"]
@@ -47,7 +52,6 @@ class WeakAutoClassifier(WeakClassifier):
     cv : int, splitter or list of (train, test), default=3
         The folds on which the models are scored. A number draws stratified folds,
         and uses only as many as it takes to hold out 1,000 rows.
-    {balance}
     n_jobs : int, default=None
         How many members joblib works on at once.
     random_state : int, RandomState instance or None, default=None
@@ -69,7 +73,6 @@ class WeakAutoClassifier(WeakClassifier):
         The family ``"baseline"`` is logistic regression on an even split of each set.
     left_out_ : dict of str to str
         The models that were not tried and the columns that are not used, and why.
-    {balance_attributes}
     encoder_ : TableEncoder
         What reads the table for all members.
     categories_ : dict of int to ndarray
@@ -97,13 +100,16 @@ class WeakAutoClassifier(WeakClassifier):
 
     _uses_unlabelled = True
 
+    weights_: Array
+    _members: list[tuple[str | None, Any]]
+    _records: list[dict[str, Any]]
+
     def __init__(
         self,
         *,
         mixing: MixingModel | None = None,
         classes: Any = None,
         cv: Any = 3,
-        balance: str | bool = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
@@ -113,7 +119,6 @@ class WeakAutoClassifier(WeakClassifier):
         self.mixing = mixing
         self.classes = classes
         self.cv = cv
-        self.balance = balance
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -127,10 +132,15 @@ class WeakAutoClassifier(WeakClassifier):
     def estimators_(self) -> list[Pipeline]:
         """The fitted members that have a weight."""
         check_is_fitted(self)
-        return [
-            make_pipeline(copy.deepcopy(self.encoder_).set_params(scale=scale), member)
-            for scale, member in self._members
-        ]
+        pipelines = []
+        for scale, member in self._members:
+            if not member.mixing_.traits.likelihood:
+                # It was fitted to posteriors, but is to read the labels as given.
+                member = copy.copy(member).set_params(mixing=self.mixing)
+                member.mixing_ = self.mixing_
+            encoder = copy.deepcopy(self.encoder_).set_params(scale=scale)
+            pipelines.append(make_pipeline(encoder, member))
+        return pipelines
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
@@ -154,84 +164,81 @@ class WeakAutoClassifier(WeakClassifier):
         return self.encoder_.transform(X)
 
     def _proba(self, X: Any) -> Array:
-        views = {how: view(self.encoder_, X, how) for how in dict(self._members)}
-        logs = [np.log(m.predict_proba(views[how])) for how, m in self._members]
-        return softmax(np.tensordot(self.weights_, logs, 1))
+        return _blend(self.encoder_, self._members, self.weights_, X)
 
-    def _represent(self, sample: Sample, mixing: MixingModel) -> Sample:
-        sample = sample.weighted()
-        labelled = sample.weight[sample.by_row(lambda y, _: mixing.is_observed(y))]
-        weight = np.maximum(sample.weight / labelled.mean(), 1e-12)
-        return replace(sample, weight=weight)
+    def _represent(self, task: Task) -> Task:
+        sample = task.sample.weighted()
+        is_labelled = sample.by_row(lambda y, _: task.mixing.is_observed(y))
+        weight = np.maximum(sample.weight / sample.weight[is_labelled].mean(), 1e-12)
+        return task._replace(sample=replace(sample, weight=weight))
 
-    def _families(self, sample: Sample, mixing: MixingModel) -> Families:
-        """Members are told what was found of the sets, so that each can be rebuilt."""
+    def _steps(self, task: Task) -> Steps:
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        is_found = self.mixing is None and type(mixing) in (Bags, Hedged)
+
+        @cache
+        def features() -> Callable[[Any], Array]:
+            """Return a small kernel map of the table."""
+            sample, rng = task.sample, np.random.RandomState(seed)
+            rows = np.sort(rng.permutation(len(sample))[:PILOT_LANDMARKS])
+            scaled = replace(sample, X=view(self.encoder_, sample.X, "standard"))
+            kernel = Kernel("rbf", scale_gamma("rbf", scaled) / 2, 3, 1)
+            kernel_map = KernelMap.on(kernel, rows, scaled.X[rows], rows)
+            return lambda X: kernel_map.features(view(self.encoder_, X, "standard"))
+
+        def kernel_pilot(sample: Sample, mixing: MixingModel, X: Any) -> Array:
+            mapped = sample.with_features(features())
+            return pilot(Solver(KERNEL_C), mapped, mixing, features()(X))
+
+        return Steps(partial(self._fit, seed), kernel_pilot)
+
+    def _families(self, sample: Sample, mixing: MixingModel, seed: int) -> Families:
+        """Members are told the chosen hedge, so that each can be rebuilt."""
         shared = {
-            "mixing": clone(mixing) if is_found else self.mixing,
-            "classes": self.classes_in_.tolist(),
+            "mixing": self.mixing,
+            "classes": sample.labels.given_classes.tolist(),
             "class_prior": self.class_prior,
             "class_weight": self.class_weight,
         }
+        if isinstance(mixing, Hedged):
+            shared["mixing"] = clone(mixing).set_params(hedge=mixing.hedge_)
         return Families.of(self.encoder_, sample, mixing, shared, seed)
 
-    def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        train, X = (view(self.encoder_, each, "standard") for each in (sample.X, X))
-        return predict(LogisticPilot(1).fit(replace(sample, X=train), mixing), X)
-
-    def _estimate_mixing(
-        self, sample: Sample, mixing: MixingModel
-    ) -> tuple[Sample, MixingModel]:
-        """Estimate it with logistic regression on a small kernel map."""
-
-        def pilot(train: Sample, known: MixingModel, X: Any) -> Array:
-            return predict(KERNEL_PILOT.fit(train, known), X)
-
-        if not (mixing.is_learned or needs_explaining(sample, mixing)):
-            return sample, settle_balance(self, sample, mixing)
-        families = self._families(sample.weighted(), mixing)
-        mapped = families.kernel("rbf", 0.5, PILOT_LANDMARKS).sample
-        if mixing.is_learned:
-            mixing = learn_mixing(mapped, mixing, pilot)
-        else:
-            mixing = explain_sets(
-                mapped,
-                lambda some, known: (pilot(some, known, some.X), some.X),
-                weighs_bags(self),
-            )
-        return sample, settle_balance(self, sample, mixing)
-
-    def _fit(self, sample: Sample, mixing: MixingModel) -> MixingModel:
-        everyone = sample
-        sample, assumed = apply_balance(self.balance, sample.weighted(), mixing)
-        if self.balanced_ and sample.groups is not None:
+    def _fit(self, seed: int, everyone: Sample, mixing: MixingModel) -> Fit:
+        sample = everyone.weighted()
+        mixing = weigh_bags(mixing, sample.labels, sample.weight, sample.user_groups)
+        if knows_bags(sample, mixing) and sample.groups is not None:
             # A bag's rows resemble each other, so k of them count as the root of k.
             weight = sample.weight / np.sqrt(np.bincount(sample.groups)[sample.groups])
             sample = replace(sample, weight=weight / weight.mean())
-        families = self._families(sample, assumed)
+        families = self._families(sample, mixing, seed)
         left_out = leave_out(families)
         found = search(families, left_out, self.cv, self.n_jobs, self.verbose)
-        self.left_out_ = left_out | self.encoder_.left_out_
-        if is_worthwhile(everyone.weight) and assumed is mixing:
+        if is_worthwhile(everyone.weight):
             rows, weight = np.flatnonzero(everyone.weight), everyone.weight
             everyone = replace(everyone, weight=np.where(weight, weight, 1))
-            found = add_graph(found, sample, self._families(everyone, mixing), rows)
-        self._records = found.records
-        self.weights_ = np.array([each.weight for each in found.chosen])
-        self._members = [(each.scale, each.model) for each in found.chosen]
-        if not isinstance(mixing, Bags):
-            return mixing
-        return mixing.adapt(sample.weight, self._proba(sample.X))
-
-    def _keep_mixing(self, mixing: MixingModel) -> None:
-        """A member that was fitted to posteriors still reads the labels as given."""
-        super()._keep_mixing(mixing)
-        for _, member in self._members:
-            if not as_mixing(member.mixing_).traits.likelihood:
-                member.set_params(mixing=self.mixing).mixing_ = self.mixing_
+            found = add_graph(
+                found, sample, self._families(everyone, mixing, seed), rows
+            )
+        members = [(each.scale, each.model) for each in found.chosen]
+        weights = np.array([each.weight for each in found.chosen])
+        attributes = {
+            "left_out_": left_out | self.encoder_.left_out_,
+            "weights_": weights,
+            "_members": members,
+            "_records": found.records,
+        }
+        mixing = found.labels.adapted(softmax(found.scores))
+        return Fit(attributes, mixing, partial(_blend, self.encoder_, members, weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _blend(
+    encoder: TableEncoder, members: list[tuple[str | None, Any]], weights: Array, X: Any
+) -> Array:
+    views = {how: view(encoder, X, how) for how in dict(members)}
+    logs = [np.log(member.predict_proba(views[how])) for how, member in members]
+    return softmax(np.tensordot(weights, logs, 1))

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from weaksk._fit._em import resolve_on
+from weaksk._fit._em import count_sample
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array
 from weaksk.estimators._auto._member import Member
+from weaksk.estimators._base import Task, label_attributes
 from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._kernel_base import scale_gamma
 from weaksk.estimators._kernel_ridge import WeakKernelRidgeClassifier
@@ -39,6 +40,8 @@ class Families:
     mixing: MixingModel
     shared: dict[str, Any]
     """The parameters that all members have."""
+    attributes: dict[str, Any]
+    """The fitted attributes that all members have."""
     categorical: list[int]
     seed: int
 
@@ -55,7 +58,8 @@ class Families:
             how: replace(sample, X=view(encoder, sample.X, how))
             for how in (None, "standard", "rank")
         }
-        return cls(views, mixing, shared, list(encoder.categories_), seed)
+        attributes = label_attributes(sample, count_sample(sample, mixing))
+        return cls(views, mixing, shared, attributes, list(encoder.categories_), seed)
 
     @property
     def sample(self) -> Sample:
@@ -72,7 +76,8 @@ class Families:
         self, family: str, settings: dict[str, Any], scale: str | None, model: Any
     ) -> Member:
         model.set_params(**self.shared)
-        return Member.of(family, settings, scale, model, self.views[scale], self.mixing)
+        task = Task(self.views[scale], self.mixing, self.attributes)
+        return Member.of(family, settings, scale, model, task)
 
     def linear(self, C: float) -> Member:
         # Sparse rows are not standardised, and are far shorter.
@@ -82,12 +87,9 @@ class Families:
 
     def with_hedge(self, family: str, hedge: float) -> Member:
         """Logistic regression under this hedge, whatever was found of the sets."""
-        model = WeakLogisticRegression(
-            tol=3e-3, **self.shared | {"mixing": Hedged(hedge)}
-        )
-        sample = self.views["standard"]
-        mixing = resolve_on(sample, Hedged(hedge))
-        return Member.of(family, {"hedge": hedge}, "standard", model, sample, mixing)
+        mixing, shared = Hedged(hedge), self.shared | {"mixing": Hedged(hedge)}
+        others = replace(self, mixing=mixing.resolve(self.sample.labels), shared=shared)
+        return replace(others.linear(1.0), family=family, settings={"hedge": hedge})
 
     def kernel(self, name: str, factor: float, n_components: Any = "auto") -> Member:
         scale = KERNELS[name][0]

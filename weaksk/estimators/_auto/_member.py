@@ -1,9 +1,11 @@
 """A public estimator as the automatic classifier tries it, on labels already read."""
 
+# A member takes the steps of its fit one by one, to share them among the folds.
+# ruff: noqa: SLF001
+
 import copy
 import warnings
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from weaksk._fit._sample import Sample, Splits
 from weaksk._utils import Array, Matrix
-from weaksk.estimators._base import WeakClassifier
-from weaksk.mixing._base import MixingModel, support
-from weaksk.mixing._hedged import hedge_of
-from weaksk.mixing._patterns import count_sizes
+from weaksk.estimators._base import Task, WeakClassifier
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,8 @@ class Member:
     """How the ``TableEncoder`` before it scales."""
     estimator: Any
     X: Matrix
-    sample: Sample
+    task: Task
     """With the features that the estimator makes of ``X``."""
-    mixing: MixingModel
 
     @classmethod
     def of(
@@ -38,23 +36,16 @@ class Member:
         settings: dict[str, Any],
         scale: str | None,
         estimator: WeakClassifier,
-        sample: Sample,
-        mixing: MixingModel,
+        task: Task,
     ) -> Self:
-        """Take the estimator as far as ``fit`` would before it solves."""
-        sample = replace(sample, X=estimator._check_X(sample.X, reset=True))  # noqa: SLF001
-        estimator.__dict__.update(
-            classes_=mixing.classes_,
-            classes_in_=mixing.classes_in_,
-            class_support_=sample.sum_labels(partial(support, mixing)),
-            _size_counts=sample.sum_labels(count_sizes)
-            if mixing.traits.has_sets
-            else None,
-            hedge_=hedge_of(mixing),
-            checked_rows_=sample.answered,
-        )
-        mapped = estimator._represent(sample, mixing)  # noqa: SLF001
-        return cls(family, settings, scale, estimator, sample.X, mapped, mixing)
+        """Let the estimator make its features, as ``fit`` does after reading."""
+        X = estimator._check_X(task.sample.X, reset=True)
+        task = estimator._represent(task._replace(sample=replace(task.sample, X=X)))
+        return cls(family, settings, scale, estimator, X, task)
+
+    @property
+    def sample(self) -> Sample:
+        return self.task.sample
 
     def with_params(self, **params: Any) -> Self:
         """Change parameters on which the features do not depend."""
@@ -62,12 +53,12 @@ class Member:
 
     def fit(self, sample: Sample | None = None) -> Any:
         """Return a copy of the estimator, fitted on all rows or on some."""
-        model = copy.copy(self.estimator)
+        steps = self.estimator._steps(self.task)
         with warnings.catch_warnings():  # Held-out rows judge a fit, however it ended.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            ended = model._fit(sample or self.sample, self.mixing)  # noqa: SLF001
-        model._keep_mixing(ended)  # noqa: SLF001
-        return model
+            fit = steps.fit(sample or self.sample, self.task.mixing)
+        attributes = self.task.attributes | fit.attributes
+        return copy.copy(self.estimator)._keep(attributes, fit.mixing)
 
     def attempt(self, splits: Splits) -> tuple[Array, int]:
         """Return the held-out log-probabilities, and the most rounds in any fold."""

@@ -27,7 +27,6 @@ from weaksk.estimators._auto._member import Member
 from weaksk.estimators._ridge_em import ALPHA
 from weaksk.metrics._covering import tally_covering
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._hedged import hedge_of
 
 # With fewer rows, held-out scores cannot tell models apart.
 _FEWEST_ROWS = 40
@@ -164,7 +163,7 @@ def _least_unhedged(labels: EStep) -> float:
     """
     is_single = np.count_nonzero(labels.rows, axis=1) == 1
     share = labels.weight @ is_single / max(labels.weight.sum(), 1e-300)
-    return round(share**2 / 3, 1) if hedge_of(labels.mixing) > 0.05 else 0
+    return round(share**2 / 3, 1) if labels.mixing.traits.hedge > 0.05 else 0
 
 
 def _with_rounds(member: Member, n_iter: int) -> Member:
@@ -199,7 +198,7 @@ def _judge(
     linear = [i for i, member in enumerate(members) if member.family == "linear"]
     linear.remove(min(linear, key=lambda i: alone[i]["log_loss"]))
     # The baseline is only shown where a stated mixing model, or bags, speak against it.
-    is_doubted = hedge_of(labels.mixing) and not getattr(labels.mixing, "bag_weight", 0)
+    is_doubted = labels.mixing.traits.hedge and not labels.mixing.traits.ties
     chosen = [
         i
         for i, member in enumerate(members)

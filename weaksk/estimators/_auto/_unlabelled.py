@@ -34,7 +34,7 @@ def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -
     """
     labels, graph = found.labels, everyone.graph()
     nodes = replace(graph.sample.take(rows), weight=labelled.weight)
-    graph = replace(graph, X=graph.X[rows], sample=nodes)
+    graph = replace(graph, X=graph.X[rows], task=graph.task._replace(sample=nodes))
     scores = graph.attempt(found.splits)[0]
     (power,) = labels.blend([scores])
     blends = [s * power * scores + (1 - s) * found.scores for s in _SHARES]
