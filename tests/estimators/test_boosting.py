@@ -1,6 +1,8 @@
+import copy
 import pickle
 import sys
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -149,3 +151,35 @@ def test_shap_values_add_up_to_the_scores(y):
     raw = explained.values.sum(axis=1) + explained.base_values
     scores = model.baseline_ + (raw if raw.ndim == 2 else np.outer(raw, [0, 1]))
     assert_allclose(softmax(scores, axis=1), model.predict_proba(table))
+
+
+def as_the_user_has_it():
+    table = pd.DataFrame({"size": X[:, 0] + 5, "code": 100 - 7.5 * Y})
+    dates = np.datetime_as_string(np.datetime64("2024-01-01") + 9 * Y)
+    mixed = table.assign(kind=KINDS, day=dates)
+    yield table.to_numpy(), [1]
+    yield table, ["code"]
+    yield mixed, "from_dtype"
+    yield pl.from_pandas(mixed), "from_dtype"
+
+
+@pytest.mark.parametrize(("table", "categorical"), list(as_the_user_has_it()))
+def test_the_booster_reads_what_the_estimator_reads(table, categorical):
+    model = booster(categorical_features=categorical).fit(table, Z)
+    expected, trees = model.predict_proba(table), model.booster_
+    model.fit(table[::-1], Z)  # A booster that was handed out stays as it is.
+    for each in trees, copy.deepcopy(trees), pickle.loads(pickle.dumps(trees)):
+        assert_allclose(softmax(each.predict(table) + model.baseline_, 1), expected)
+    explainer = shap.TreeExplainer(trees)
+    raw = explainer.shap_values(table).sum(axis=1) + explainer.expected_value
+    assert_allclose(softmax(raw + model.baseline_, axis=1), expected)
+
+
+def test_the_trees_themselves_take_a_new_gap_for_the_median():
+    rows = X + 5
+    model = booster().fit(rows, Z)
+    is_gap = np.random.default_rng(0).random(X.shape) < 0.3
+    expected = model.predict_proba(np.where(is_gap, np.median(rows, axis=0), rows))
+    plain = lightgbm.Booster(model_str=model.booster_.model_to_string())
+    raw = plain.predict(np.where(is_gap, np.nan, rows))
+    assert_allclose(softmax(raw + model.baseline_, axis=1), expected)

@@ -294,3 +294,15 @@ def test_a_category_in_two_spellings_is_named(other):
 def test_a_file_that_was_read_with_another_separator_is_named(text):
     with pytest.warns(UserWarning, match="its own sep="):
         TableEncoder().fit(pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize(
+    "kind", [WeakLogisticRegression, WeakBoostingClassifier, WeakAutoClassifier]
+)
+def test_a_stored_index_is_no_feature_of_an_estimator(kind):
+    table, _, y = tickets(40)
+    table = table[["amount"]].fillna(0)[y != 1]
+    saved = pa.RecordBatch.from_pandas(table)
+    model = kind().fit(saved, y[y != 1])
+    assert list(model.feature_names_in_) == ["amount"]
+    assert_array_equal(model.predict_proba(saved), model.predict_proba(table))

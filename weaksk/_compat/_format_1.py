@@ -71,7 +71,6 @@ def _auto(model: WeakAutoClassifier) -> None:
     encoder.dates_, encoder.words_, encoder.left_out_ = [], {}, {}
     upgrade_2(encoder)
     upgrade_3(encoder)
-    upgrade_3(encoder)
     members = [(_SCALES[old["view"]], _member(old, state)) for old in state["models_"]]
     weights = np.array([old["weight"] for old in state["models_"]])
     state.update(encoder_=encoder, weights_=weights, _members=members)

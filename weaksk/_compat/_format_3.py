@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from weaksk._models._trees import route_gaps
 from weaksk._utils._saved import upgrade_3
 from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
+from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.mixing import Bags, Counts, Hedged, Labels
+from weaksk.preprocessing import TableEncoder
 
 
 @upgrade_3.register
@@ -41,3 +44,17 @@ def _estimator(model: WeakClassifier) -> None:
     shift = state.pop("_shift", 0.0)
     if "coef_" in state:
         state["_stream"] = {"memory": state.pop("_memory", {}), "shift": shift}
+
+
+@upgrade_3.register
+def _boosting(model: WeakBoostingClassifier) -> None:
+    """Gaps were filled before the trees saw them."""
+    _estimator(model)
+    if hasattr(model, "model_"):
+        model.model_ = route_gaps(model.model_, model.fill_)
+
+
+@upgrade_3.register
+def _encoder(encoder: TableEncoder) -> None:
+    """It gave arrays, whatever scikit-learn's configuration asked for."""
+    encoder.set_output(transform="default")

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.model_selection import check_cv
 
 from weaksk._fit._sample import Sample, Splits
-from weaksk._utils import Array, Matrix, name_some, row_blocks
+from weaksk._utils import Array, Matrix, as_pandas, name_some, row_blocks
 from weaksk._utils._strata import assign_groups, largest_entries
 from weaksk.labels._alignment import check_alignment
 from weaksk.mixing._base import MixingModel
@@ -47,8 +47,7 @@ def with_folds(sample: Sample, cv: Any, X: Any, y: Any, groups: Any) -> Sample:
 
 def read_groups(groups: Any, n_rows: int, n_folds: int) -> Array:
     """Check the user's groups, and number them whatever the order of the rows."""
-    if hasattr(groups, "to_pylist"):  # NumPy would fill an Arrow dictionary's nulls.
-        groups = groups.to_pylist()
+    groups = as_pandas(groups)
     values = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     if values.shape not in [(n_rows,), (n_rows, 1)]:
         raise ValueError(

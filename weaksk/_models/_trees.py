@@ -1,5 +1,6 @@
 """LightGBM's trees, grown on any loss of softmax scores, and kept as text."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -61,14 +62,14 @@ def grow_trees(
     n_scores = 1 if len(baseline) == 2 else len(baseline)
     parameters = {**_FIXED, **parameters, "num_class": n_scores, **_threads(X)}
     data = lightgbm.Dataset(
-        _native(X), categorical_feature=categorical, params=parameters
+        as_native(X), categorical_feature=categorical, params=parameters
     ).construct()
     if not any(data.feature_num_bin(j) for j in range(X.shape[1])):
         return Trees("", baseline, 0, np.zeros(X.shape[1]), [])
     booster = lightgbm.Booster(parameters, data)
     losses: list[float] = []
     if validation is not None:
-        held = data.create_valid(_native(validation[0]), params=parameters)
+        held = data.create_valid(as_native(validation[0]), params=parameters)
         booster.add_valid(held, "validation")
         losses.append(validation[1](tree_scores("", baseline, validation[0])))
 
@@ -99,11 +100,33 @@ def grow_trees(
     return Trees(text, baseline, n_iter, gains, losses)
 
 
+def route_gaps(text: str, fill: Array | None) -> str:
+    """Have each split send a gap where ``fill`` would go, unless that is NaN.
+
+    LightGBM reads a gap as 0 in a column that had none in training.
+    """
+
+    def route(tree: re.Match[str]) -> str:
+        features, cuts, kinds = (np.array(tree[k].split(), float) for k in (2, 3, 4))
+        values = np.asarray(fill)[features.astype(int)]
+        # In a split's type, 8 says that NaN is a gap, and 2 that gaps go left.
+        kinds = np.where(np.isnan(values), kinds, 8 + 2 * (values <= cuts))
+        return tree[1] + " ".join(map(str, kinds.astype(int)))
+
+    splits = r"(split_feature=(.*)\n.*\nthreshold=(.*)\ndecision_type=)(.*)"
+    return text if fill is None else edit_trees(text, splits, route)
+
+
+def edit_trees(text: str, pattern: str, edit: Callable[[re.Match[str]], str]) -> str:
+    """Change saved trees, and drop the record of their lengths, which is optional."""
+    return re.sub("tree_sizes=.*\n", "", re.sub(pattern, edit, text))
+
+
 def tree_scores(text: str, baseline: Array, X: Matrix) -> Array:
     """Return the class scores of saved trees."""
     if not text:
         return np.tile(baseline, (X.shape[0], 1))
-    raw = _load(text).predict(_native(X), raw_score=True, **_threads(X))
+    raw = _load(text).predict(as_native(X), raw_score=True, **_threads(X))
     return _class_scores(raw, baseline)
 
 
@@ -121,7 +144,8 @@ def _threads(X: Matrix) -> dict[str, int]:
     return {"num_threads": 1} if X.shape[0] < FEW_ROWS else {}
 
 
-def _native(X: Matrix) -> Matrix:
+def as_native(X: Matrix) -> Matrix:
+    """Return the rows in a form that LightGBM takes."""
     if not sparse.issparse(X):
         return X
     X = sparse.csr_matrix(X, copy=True)

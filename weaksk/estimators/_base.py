@@ -43,6 +43,7 @@ from weaksk.mixing._base import MixingModel, likelihood_rows, refuse_impossible
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._unstated import as_mixing
+from weaksk.preprocessing._table import as_frame
 
 
 class Task(NamedTuple):
@@ -221,6 +222,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         check_parameters(self.get_params(deep=False))
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
+        X = as_frame(X, None if reset else self)
         return validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32]
         )

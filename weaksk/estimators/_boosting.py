@@ -1,5 +1,6 @@
 """Gradient-boosted trees that maximise the likelihood of weak labels."""
 
+import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +14,13 @@ from weaksk._fit._folds import inner_folds
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._steps import Fit, Steps
-from weaksk._models._trees import Trees, grow_trees, import_lightgbm, tree_scores
+from weaksk._models._trees import (
+    Trees,
+    grow_trees,
+    import_lightgbm,
+    route_gaps,
+    tree_scores,
+)
 from weaksk._utils import Array, softmax
 from weaksk._utils._progress import progress
 from weaksk._utils._strata import hold_out
@@ -84,7 +91,8 @@ class WeakBoostingClassifier(WeakClassifier):
     model_ : str
         The trees in LightGBM's text format; empty if every feature is constant.
     booster_ : lightgbm.Booster
-        Those trees, for ``shap.TreeExplainer``. Two classes share one score.
+        Those trees, for ``shap.TreeExplainer``. Its ``predict`` takes ``X`` as this
+        estimator does. Two classes share one score.
     fill_ : ndarray of shape (n_features,) or None
         What stands in for a gap in a column that had none in ``fit``: its median.
         NaN for the other columns, and None after a sparse fit, where zero does.
@@ -176,22 +184,16 @@ class WeakBoostingClassifier(WeakClassifier):
         check_is_fitted(self)
         if not self.model_:
             raise AttributeError("There are no trees, as every feature is constant.")
-        booster = import_lightgbm().Booster(model_str=self.model_)
+        import_lightgbm()
+        from weaksk._models._booster import ReadingBooster
+
+        read = partial(read_table, copy.copy(self), reset=False)
+        booster = ReadingBooster(self.model_, read)
         booster.pandas_categorical = [list(each) for each in self.categories_.values()]
         return booster
 
     def _proba(self, X: Any) -> Array:
-        return softmax(tree_scores(self.model_, self.baseline_, self._filled(X)))
-
-    def _filled(self, X: Any) -> Any:
-        """LightGBM would read a gap as 0 in a column that had none in training."""
-        if self.fill_ is None or not np.isnan(X.max()):
-            return X
-        if not sparse.issparse(X):
-            return np.where(np.isnan(X), self.fill_, X)
-        X = X.copy()
-        X.data = np.where(np.isnan(X.data), self.fill_[X.indices], X.data)
-        return X
+        return softmax(tree_scores(self.model_, self.baseline_, X))
 
     def _check_params(self) -> None:
         import_lightgbm()
@@ -231,7 +233,7 @@ class WeakBoostingClassifier(WeakClassifier):
             fill = np.median(sample.X, axis=0)
             fill[list(self.categories_)] = np.nan
         attributes = {
-            "model_": trees.text,
+            "model_": route_gaps(trees.text, fill),
             "baseline_": trees.baseline,
             "n_iter_": trees.n_iter,
             "fill_": fill,

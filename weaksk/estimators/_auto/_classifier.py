@@ -20,7 +20,7 @@ from weaksk._fit._solver import Solver
 from weaksk._fit._steps import Fit, Steps
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
-from weaksk._utils import Array, softmax
+from weaksk._utils import Array, as_pandas, softmax
 from weaksk.estimators._auto._families import PILOT_LANDMARKS, Families
 from weaksk.estimators._auto._search import leave_out, search
 from weaksk.estimators._auto._unlabelled import add_graph, is_worthwhile
@@ -160,7 +160,7 @@ class WeakAutoClassifier(WeakClassifier):
             encoder = TableEncoder(scale=None).set_output(transform="default")
             self.encoder_ = encoder.fit(X)
             self.categories_ = self.encoder_.categories_
-            validate_data(self, X, skip_check_array=True)
+            validate_data(self, as_pandas(X), skip_check_array=True)
         return self.encoder_.transform(X)
 
     def _proba(self, X: Any) -> Array:
