@@ -28,11 +28,11 @@ from weaksk.losses._softmax import Log
 
 _N_FOLDS = 5
 # The prior's standard deviations, among which held-out answers choose.
-_SCALES = 0.03, 0.1, 0.3, 1, 3
+_SCALES = 0.05, 0.25, 1.25
 # No source of evidence may rule a class out: it leaves each about this probability.
 _FLOOR = 1e-3
-_EPS = 1e-2
-_ALPHA = 0.2
+# The Dirichlet prior of a search, in answers: it is mostly for one kind of case.
+_CONCENTRATION = 0.2
 # Rows are alike if no more than this share of all rows lies between them in a ranking.
 _ALIKE = 0.1
 
@@ -139,9 +139,9 @@ def _chance_of_fair_choice(
             by_verdict(held_out, is_wrong[rows]),
         ),
     ]:
-        counts, prior = seen.sum(axis=0), _ALPHA / seen.shape[1]
+        counts, prior = seen.sum(axis=0), _CONCENTRATION / seen.shape[1]
         of_kinds = np.sum(gammaln(prior + counts) - gammaln(prior))
-        of_kinds -= gammaln(_ALPHA + len(rows)) - gammaln(_ALPHA)
+        of_kinds -= gammaln(_CONCENTRATION + len(rows)) - gammaln(_CONCENTRATION)
         lift = expected[rows] / positive(np.average(expected, axis=0, weights=rate))
         fair = logsumexp(_log_likelihood(predicted, seen), b=1 / len(predicted))
         log_odds.append(of_kinds + _log_likelihood(lift, seen) - fair)
@@ -173,7 +173,7 @@ class _Design(NamedTuple):
     @classmethod
     def of(cls, beliefs: Beliefs, opinions: Sequence[Array]) -> "_Design":
         posterior, proba, likelihood, named = beliefs
-        offset = np.log(posterior + _EPS * (proba + _FLOOR))
+        offset = np.log(posterior + _FLOOR * (proba + _FLOOR))
         sources = posterior, proba, normalise(likelihood), *opinions
         # However much a label names, it shifts the classes about as a constant does.
         named = sparse.csr_array(named, dtype=np.float64)
