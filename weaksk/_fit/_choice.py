@@ -1,0 +1,108 @@
+"""How the answered rows may have been chosen, judged by which rows they are.
+
+Somebody may have looked for a *kind* of case: examples of one class, or mistakes. Such
+a search finds a row in proportion to its chance of being of that kind, so it shows in
+the rows' features and labels, and not only in their answers.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, gammaln, logsumexp
+from scipy.stats import rankdata
+
+from weaksk._utils import Array, positive, softmax
+
+# The Dirichlet prior of a search, in answers: it is mostly for one kind of case.
+_CONCENTRATION = 0.2
+# Rows are alike if no more than this share of all rows lies between them in a ranking.
+_ALIKE = 0.1
+
+
+class Kinds(NamedTuple):
+    """One way to sort cases into kinds; a column per kind."""
+
+    seen: Array
+    """The kind of each answer, as a one-hot row."""
+    lift: Array
+    """How much likelier each answered row is of each kind than the average row."""
+    shares: Array
+    """The kinds' expected shares among random answers."""
+    of: Callable[[Array], Array]
+    """Turns the answered rows' probabilities of the classes into those of the kinds."""
+
+
+def list_kinds(
+    posterior: Array, proba: Array, is_ambiguous: Array, rows: Array, truth: Array
+) -> list[Kinds]:
+    """Sort the cases by their class, and by whether the likeliest class is wrong."""
+    # Cautious, so that a poor fit does not make a search for its mistakes look unlikely.
+    chance = (2 * posterior + proba + 1 / proba.shape[1]) / 4
+    # However rows are chosen, ambiguous labels may be checked more often than others.
+    stratum = 1 * is_ambiguous
+    rate = np.bincount(stratum[rows], minlength=2)[stratum] / np.bincount(stratum)[stratum]
+    is_wrong = posterior < posterior.max(axis=1, keepdims=True)
+
+    def verdicts(values: Array, wrong: Array = is_wrong[rows]) -> Array:
+        return np.stack([(values * each).sum(axis=-1) for each in (wrong, ~wrong)], -1)
+
+    def kinds(of: Callable[[Array], Array], chance: Array, posterior: Array) -> Kinds:
+        lift = chance[rows] / positive(np.average(chance, axis=0, weights=rate))
+        return Kinds(of(truth), lift, np.average(posterior, axis=0, weights=rate), of)
+
+    return [
+        kinds(np.asarray, chance, posterior),
+        kinds(verdicts, verdicts(chance, is_wrong), verdicts(posterior, is_wrong)),
+    ]
+
+
+def fair_weights(kinds: Kinds) -> Array:
+    """Return each answer's chance of being a random one, if only some were sought.
+
+    For each kind, a share of the answers was sought: probably none, or else any.
+    """
+    seen, lift, shares, _ = kinds
+    sought = np.linspace(0, 1, 10, endpoint=False)
+    log_odds = np.array([np.log1p(each * (lift - 1)).sum(axis=0) for each in sought])
+    log_odds[0] += np.log(len(sought) * len(shares))
+    share = positive(seen.mean(axis=0))
+    by_rows = 1 - softmax(log_odds.T) @ sought / share
+    # A search explains no more than the answers in excess of the expected share.
+    by_counts = shares * (1 - share) / (share * (1 - shares)).clip(1e-12)
+    return seen @ np.maximum(by_rows, by_counts).clip(max=1)
+
+
+def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -> float:
+    """Weigh models of random answers, which predicted ``held_out``, against a search.
+
+    A search draws every answer's kind from shares with a Dirichlet prior.
+    """
+    log_odds = []
+    for seen, lift, _, of in sortings:
+        prior = _CONCENTRATION / seen.shape[1]
+        search = np.sum(gammaln(prior + weight @ seen) - gammaln(prior))
+        search -= gammaln(_CONCENTRATION + weight.sum()) - gammaln(_CONCENTRATION)
+        search += log_likelihood(lift, seen, weight)
+        fair = logsumexp(log_likelihood(of(held_out), seen, weight), b=1 / len(held_out))
+        log_odds.append(search - fair)
+    return float(expit(-logsumexp(log_odds)))
+
+
+def log_likelihood(proba: Array, seen: Array, weight: Array) -> Array:
+    """Return the weighted log-likelihood of one-hot rows, for one model or a stack."""
+    return np.log(positive((proba * seen).sum(axis=-1))) @ weight
+
+
+def reach(posterior: Array, proba: Array, rows: Array) -> Array:
+    """Return how far the answers speak for each row, from 0 to 1.
+
+    Answers on doubtful or surprising rows say little of the others. So a row is
+    corrected as far as there are answers on rows that are like it in both ways.
+    """
+    counts = []
+    for doubt in posterior.max(axis=1), (posterior * proba).sum(axis=1):
+        rank = rankdata(doubt.round(9)) / len(doubt)
+        low, high = np.searchsorted(np.sort(rank[rows]), [rank - _ALIKE, rank + _ALIKE])
+        counts.append(high - low)
+    return 1 - np.exp(-np.min(counts, axis=0))
