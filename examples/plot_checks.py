@@ -1,10 +1,10 @@
 """
-An hour of an expert's time
-===========================
+An expert's time, week after week
+=================================
 
-Support tickets were tagged with a team, a shortlist, an exclusion or nothing. This
-example fits a model, sends 100 rows out to an expert, refits with the answers, and
-reports whether the result beats a plain baseline.
+Support tickets were tagged with a team, a shortlist, an exclusion or nothing. Three
+times, this example sends 50 rows to an expert as a CSV file, refits with the answers,
+and reports whether the result beats a plain baseline.
 """
 
 # %%
@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 
 from weaksk import WeakLogisticRegression, candidate_matrix
 from weaksk.inspection import plan_checks
-from weaksk.metrics import compare_checked, weak_classification_report
+from weaksk.metrics import checked_accuracy, compare_checked, weak_classification_report
 from weaksk.model_selection import cross_val_predict
 from weaksk.preprocessing import TableEncoder
 
@@ -43,75 +43,76 @@ tickets = pd.DataFrame(
         "tag": tags,
     }
 )
-tickets.head()
+
+
+def expert(path):
+    """Fill in a file, but for one row left blank and one with two answers."""
+    sheet = pd.read_csv(path)
+    sheet["true_class"] = truth[sheet["row"]]
+    sheet.loc[0, "true_class"] = ""
+    sheet.loc[1, "true_class"] += f" or {other[sheet['row'][1]]}"
+    sheet.to_csv(path, index=False)
+
 
 # %%
-# Each row is predicted by models that have not seen it. The baseline is an ordinary
-# classifier on a row for each candidate, weighted by one over the size of the set.
+# Each week a sheet goes out with the tickets beside it, and comes back filled in. The
+# list of sheets goes to ``checked=``. Each row is predicted by a model that has seen
+# neither the row nor its answer, so the same sheets can measure that model.
 X = tickets.drop(columns="tag")
 Z = candidate_matrix(tickets["tag"], sep="|", negation="not ", unlabeled="?")
 model = make_pipeline(TableEncoder(), WeakLogisticRegression())
 folds = KFold(5, shuffle=True, random_state=0)
+options = {"cv": folds, "method": "predict_proba"}
 
-
-def baseline(sets):
-    """Return the baseline's out-of-fold probabilities."""
-    proba = np.zeros(sets.shape)
-    for train, test in folds.split(X):
-        rows, labels = np.nonzero(sets[train])
-        weight = 1 / sets[train].sum(axis=1)[rows]
-        plain = make_pipeline(TableEncoder(), LogisticRegression())
-        plain.fit(X.iloc[train[rows]], labels, logisticregression__sample_weight=weight)
-        proba[test] = plain.predict_proba(X.iloc[test])
-    return proba
-
-
-probas = {
-    "baseline": baseline(Z.to_numpy()),
-    "weaksk": cross_val_predict(model, X, Z, cv=folds, method="predict_proba"),
-}
-
-# %%
-# The sheet goes out as a file, with the tickets beside it, and comes back filled in.
+sheets, weeks = [], {}
+proba = first = cross_val_predict(model, X, Z, **options)
 with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "checks.csv")
-    plan = plan_checks(Z, probas, 100, random_state=0)
-    plan.join(tickets.reset_index(), on="row").to_csv(path, index=False)
-    sheet = pd.read_csv(path)
-sheet["true_class"] = truth[sheet["row"]]
-sheet.head()
+    for week in 1, 2, 3:
+        path = Path(folder, f"week_{week}.csv")
+        plan = plan_checks(Z, proba, 50, checked=sheets, random_state=week)
+        plan.join(tickets.reset_index(), on="row").to_csv(path, index=False)
+        expert(path)
+        sheets.append(pd.read_csv(path))
+        proba = cross_val_predict(model, X, Z, checked=sheets, **options)
+        estimate = checked_accuracy(Z, proba, sheets, out_of_fold=True)
+        weeks[week] = [*estimate, np.mean(teams[proba.argmax(axis=1)] == truth)]
+sheets[0].head()
 
 # %%
-# The answers become one column, and the model to deploy is fitted with all of them.
-checked = sheet.set_index("row")["true_class"].reindex(range(len(X))).to_numpy()
-model.fit(X, Z, weaklogisticregression__checked=checked)
+# The sheets pool, so the interval narrows from week to week.
+weeks = 100 * pd.DataFrame(weeks, ["estimate", "low", "high", "simulation"]).T
+_, ax = plt.subplots(figsize=(6, 3), layout="constrained")
+ax.vlines(weeks.index, weeks["low"], weeks["high"], label="95% interval")
+ax.plot(weeks["estimate"], "o", label="Estimate from the sheets")
+ax.plot(weeks["simulation"], "x", color="black", label="True accuracy")
+ax.set(xlabel="Week", ylabel="Accuracy (%)", xticks=weeks.index, xlim=(0.5, 3.5))
+ax.legend(loc="lower right")
+plt.show()
 
 # %%
-# It is judged out of fold, so that no row's prediction has seen that row's answer. To
-# be fair, the baseline gets the answers too.
-settled = Z.to_numpy(copy=True)
-settled[sheet["row"]] = candidate_matrix(sheet["true_class"], classes=Z.columns)
-probas["baseline with answers"] = baseline(settled)
-probas["weaksk with answers"] = cross_val_predict(
-    model, X, Z, checked=checked, cv=folds, method="predict_proba"
+# The baseline is an ordinary classifier on a row for each candidate, weighted by one
+# over the size of the set. To be fair, it gets the answers too. A model beats it if
+# ``difference_low`` is above zero.
+answers = pd.concat(sheets).dropna(subset="true_class")
+sets = Z.to_numpy(copy=True)
+sets[answers["row"]] = candidate_matrix(
+    answers["true_class"], sep=" or ", classes=Z.columns
 )
-table = compare_checked(Z, probas, sheet, out_of_fold=True)
+baseline = np.zeros(sets.shape)
+for train, test in folds.split(X):
+    rows, labels = np.nonzero(sets[train])
+    weight = 1 / sets[train].sum(axis=1)[rows]
+    plain = make_pipeline(TableEncoder(), LogisticRegression())
+    plain.fit(X.iloc[train[rows]], labels, logisticregression__sample_weight=weight)
+    baseline[test] = plain.predict_proba(X.iloc[test])
+
+probas = {"baseline with answers": baseline, "without answers": first, "with": proba}
+table = compare_checked(Z, probas, sheets, out_of_fold=True)
 table["simulation"] = [np.mean(each.argmax(axis=1) == y) for each in probas.values()]
 print((100 * table).round(1).to_string())
 
 # %%
-# Figures for each class come from the same sheet, for a model that it was planned for.
-print(weak_classification_report(Z, probas["weaksk"], checks=sheet))
-
-# %%
-# A model beats the baseline if its whole interval lies to the right of zero. The tags
-# alone cannot tell billing from shipping, so without answers neither model is any good.
-leads = 100 * table.iloc[1:]
-_, ax = plt.subplots(figsize=(7, 2.5), layout="constrained")
-ax.hlines(leads.index, leads["difference_low"], leads["difference_high"])
-ax.plot(leads["difference"], leads.index, "o")
-ax.axvline(0, color="grey")
-ax.set(
-    xlabel="Accuracy over the baseline's, in points (95% interval)", ylim=(2.5, -0.5)
-)
-plt.show()
+# Figures for each class come from the same sheets. The model to deploy is fitted with
+# all of them.
+print(weak_classification_report(Z, proba, checks=sheets, out_of_fold=True))
+model.fit(X, Z, weaklogisticregression__checked=sheets)

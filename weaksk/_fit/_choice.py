@@ -37,11 +37,13 @@ def list_kinds(
     posterior: Array, proba: Array, is_ambiguous: Array, rows: Array, truth: Array
 ) -> list[Kinds]:
     """Sort the cases by their class, and by whether the likeliest class is wrong."""
-    # Cautious, so that a poor fit does not make a search for its mistakes look unlikely.
+    # Cautious, so that a poor fit cannot make a search for its mistakes look unlikely.
     chance = (2 * posterior + proba + 1 / proba.shape[1]) / 4
     # However rows are chosen, ambiguous labels may be checked more often than others.
     stratum = 1 * is_ambiguous
-    rate = np.bincount(stratum[rows], minlength=2)[stratum] / np.bincount(stratum)[stratum]
+    rate = (
+        np.bincount(stratum[rows], minlength=2)[stratum] / np.bincount(stratum)[stratum]
+    )
     is_wrong = posterior < posterior.max(axis=1, keepdims=True)
 
     def verdicts(values: Array, wrong: Array = is_wrong[rows]) -> Array:
@@ -84,7 +86,9 @@ def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -
         search = np.sum(gammaln(prior + weight @ seen) - gammaln(prior))
         search -= gammaln(_CONCENTRATION + weight.sum()) - gammaln(_CONCENTRATION)
         search += log_likelihood(lift, seen, weight)
-        fair = logsumexp(log_likelihood(of(held_out), seen, weight), b=1 / len(held_out))
+        fair = logsumexp(
+            log_likelihood(of(held_out), seen, weight), b=1 / len(held_out)
+        )
         log_odds.append(search - fair)
     return float(expit(-logsumexp(log_odds)))
 

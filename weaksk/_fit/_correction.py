@@ -14,7 +14,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from weaksk._fit._choice import chance_of_no_search, fair_weights, list_kinds, log_likelihood, reach
+from weaksk._fit._choice import (
+    chance_of_no_search,
+    fair_weights,
+    list_kinds,
+    log_likelihood,
+    reach,
+)
 from weaksk._utils import Array, Matrix, normalise, positive, softmax
 from weaksk.labels._checked import Answers
 from weaksk.losses._softmax import Log
@@ -25,9 +31,9 @@ _SCALES = 0.05, 0.25, 1.25
 # No source of evidence may rule a class out: it leaves each about this probability.
 _FLOOR = 1e-3
 
-# From some rows, their true classes and their weights, the probabilities of other rows,
-# or of all if those are None.
-Learner: TypeAlias = Callable[[Array, Array, Array, Array | None], Array]
+# Fits some answered rows with these weights, and returns the probabilities of other
+# rows, or of all if those are None.
+Learner: TypeAlias = Callable[[Array, Array, Array | None], Array]
 
 
 class Beliefs(NamedTuple):
@@ -73,10 +79,9 @@ def _correction(
 
     opinions = []
     if learn is not None:
-        opinions.append(learn(rows, truth, weight, None))
+        opinions.append(learn(rows, weight, None))
         for train, test in splits:
-            known = rows[train], truth[train], weight[train]
-            opinions[0][rows[test]] = learn(*known, rows[test])
+            opinions[0][rows[test]] = learn(rows[train], weight[train], rows[test])
     design = _Design.of(beliefs, opinions)
     answered = design.take(rows)
     held_out = np.zeros((len(_SCALES), *truth.shape))
@@ -89,7 +94,9 @@ def _correction(
         share * softmax(design.scores(answered.fit(truth, weight, scale)))
         for share, scale in zip(shares, _SCALES, strict=True)
     )
-    trust = chance_of_no_search(sortings, held_out, weight) * reach(posterior, proba, rows)
+    trust = chance_of_no_search(sortings, held_out, weight) * reach(
+        posterior, proba, rows
+    )
     return trust[:, None] * (corrected - posterior)
 
 
@@ -135,5 +142,7 @@ class _Design(NamedTuple):
         # Answers may discount the posterior or the label, but turn no source around.
         least = np.full(len(start), -np.inf)
         least[: len(self.evidence)] = [-1, 0, -1, 0][: len(self.evidence)]
-        found = minimize(objective, start, jac=True, bounds=Bounds(least / scale), tol=1e-4)
+        found = minimize(
+            objective, start, jac=True, bounds=Bounds(least / scale), tol=1e-4
+        )
         return scale * found.x

@@ -1,15 +1,15 @@
 """The one reader of an expert's answers: columns, sheets, and lists of those."""
 
 import re
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Set, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from weaksk._utils import Array, column_names, name_some, to_list
-from weaksk.labels._names import clean_name
+from weaksk._utils import Array, as_pandas, name_some
+from weaksk.labels._names import clean_name, match_names
 from weaksk.labels._saved_lists import read_saved_list
 
 _ALTERNATIVES = r"(?i) or ", r"[|;,]", "/"
@@ -81,15 +81,19 @@ def read_rounds(checked: Any, n_rows: int, classes: Array, like: Any) -> list[Ro
     def is_round(entry: Any) -> bool:
         if isinstance(entry, list | tuple | np.ndarray):  # It may be one row's classes.
             return len(entry) == n_rows or len(entry) > len(classes)
-        return bool(getattr(entry, "shape", ())) or hasattr(entry, "to_pylist")
+        return (
+            (is_list_like(entry)
+            and not isinstance(entry, Set))
+            or hasattr(entry, "columns")
+        )
 
     if checked is None:
         return []
     is_list = isinstance(checked, list | tuple) and all(map(is_round, checked))
     rounds = []
     for each in checked if is_list else [checked]:
-        table = each.compute() if hasattr(each, "compute") else each
-        names = column_names(table) if hasattr(table, "columns") else []
+        table = as_pandas(each.compute() if hasattr(each, "compute") else each)
+        names = list(getattr(table, "columns", []))
         # A file that was read with the wrong separator has its header in one name.
         if len(names) > 1 or re.search("row.+true_class", str(names)):
             rounds += _read_sheets(table, n_rows, classes)
@@ -143,21 +147,17 @@ def _read_column(column: Any, n_rows: int, classes: Array, like: Any) -> Round:
             "The answers have another index than the rows. Pass .reindex(X.index) of "
             "them or, if their entries do match the rows by position, .to_numpy()."
         )
-    cells = pd.Series(
-        to_list(column if len(shape) == 1 else np.ravel(column)), dtype="O"
-    )
+    is_flat = len(shape) == 1 and not isinstance(column, np.ndarray)
+    cells = pd.Series(list(column) if is_flat else np.ravel(column), dtype=object)
     cells = cells[~_is_blank(cells)]
     rows = cells.index.to_numpy(np.intp)
     return Round(Answers(rows, _read_cells(cells, rows, classes)))
 
 
-def _read_sheets(table: Any, n_rows: int, classes: Array) -> list[Round]:
+def _read_sheets(table: pd.DataFrame, n_rows: int, classes: Array) -> list[Round]:
     """Read a sheet, or several that were put one below the other."""
-    names = column_names(table)
-    if not isinstance(table, pd.DataFrame):
-        table = pd.DataFrame({name: to_list(table[name]) for name in names}, dtype="O")
-    table = table.set_axis([clean_name(str(name)) or "" for name in names], axis=1)
-    table = table.reset_index(drop=True)
+    names = [clean_name(str(name)) or "" for name in table.columns]
+    table = table.set_axis(names, axis=1).reset_index(drop=True)
     rows, cells = own_column(table, "row"), own_column(table, "true_class")
     if rows is None or cells is None:
         raise ValueError(
@@ -215,28 +215,24 @@ def _refuse_lost_names(cells: pd.Series, classes: Array) -> None:
 
 def _read_cells(cells: pd.Series, rows: Array, classes: Array) -> Array:
     """Mark the classes that each cell allows."""
-    position = {clean_name(name): k for k, name in enumerate(classes.tolist())}
-    if classes.dtype == bool:  # Truth values with gaps often come as numbers or text.
-        for k, name in enumerate(classes.tolist()):
-            position |= {str(int(name)): k, str(name).upper(): k}
-    sets, unknown = np.zeros((len(cells), len(classes)), dtype=bool), {}
-    for marks, row, cell in zip(sets, rows, cells, strict=True):
-        names = _split(cell, position)
-        if odd := [name for name in names if name not in position]:
-            unknown[row] = odd[0]
-        else:
-            marks[[position[name] for name in names] or slice(None)] = True
-    if odd := sorted(set(unknown.values())):
+    known = set(map(clean_name, classes))
+    named = [_split(cell, known) for cell in cells]
+    at = np.repeat(np.arange(len(cells)), [len(names) for names in named]).astype(int)
+    names = np.array([name for each in named for name in each], dtype=object)
+    position = match_names(names, classes.tolist())
+    if (is_odd := position < 0).any():
         raise ValueError(
-            f"An answer names the unknown class {name_some(odd)} in row "
-            f"{name_some(unknown)} (counting from 0); the classes are "
-            f"{name_some(classes, 20)}. Correct it, or leave it blank (None) if there "
-            "is no answer. If it is a new class, list all the classes in classes=."
+            f"An answer names the unknown class {name_some(pd.unique(names[is_odd]))} "
+            f"in row {name_some(np.unique(rows[at[is_odd]]))} (counting from 0); the "
+            f"classes are {name_some(classes, 20)}. Correct it, or leave it blank if "
+            "there is no answer. For a new class, list all the classes in classes=."
         )
-    return sets
+    sets = np.zeros((len(cells), len(classes)), dtype=bool)
+    sets[at, position] = True
+    return sets | ~sets.any(axis=1, keepdims=True)
 
 
-def _split(cell: Any, known: dict[Any, int]) -> list[str]:
+def _split(cell: Any, known: set[str | None]) -> list[str]:
     """Return the names in a cell: one, several as in "ash or elm", or none."""
     parts = cell
     if not is_list_like(cell):
