@@ -71,7 +71,7 @@ def draw_for_sets(Z, y, proba, rival, rng):
     sheet = plan_checks(*some, min(N_CHECKS, is_open.sum()), random_state=rng)
     ends = checked_accuracy(*some, sheet.assign(true_class=y[is_open][sheet["row"]]))
     ends = np.array(ends[1:]) * is_open.mean() + np.mean(is_allowed & ~is_open)
-    yield "trusting the labels", is_right.mean(), *ends + [-1e-12, 1e-12]
+    yield "trusting the labels", is_right.mean(), ends[0] - 1e-12, ends[1] + 1e-12
 
     probas = {"rival": rival, "model": proba}
     table = compare_checked(Z, probas, answered(Z, probas, y, rng))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import check_grad, minimize
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold
@@ -13,8 +14,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from tests.common import all_estimators, blobs, name_of
-from weaksk import WeakKernelSVC, WeakLogisticRegression
-from weaksk.mixing import Annotators, NoisyLabels, Proportions, SoftLabels
+from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
+from weaksk.mixing import (
+    Annotators,
+    Hedged,
+    NoisyLabels,
+    PositiveUnlabeled,
+    Proportions,
+    SoftLabels,
+)
 
 X, Z, Y = blobs(300, 4, spread=4)
 # Classes 0 and 1 always appear together, so only answers can tell them apart.
@@ -170,3 +178,82 @@ def test_a_stream_forgets_the_fit_without_costs():
     model.set_params(class_weight=None).partial_fit(X, Z)
     joint = model.predict_proba(X) * Z
     assert_allclose(model.disambiguate(X, Z), joint / joint.sum(axis=1)[:, None])
+
+
+def sheet_of(rows, answers=None):
+    return pd.DataFrame(
+        {"row": rows, "true_class": Y[rows] if answers is None else answers}
+    )
+
+
+def test_sheets_and_columns_of_several_rounds_are_one_column():
+    expected = WeakLogisticRegression().fit(X, Z, checked=answers(range(60))).coef_
+    rounds = [sheet_of(np.arange(30)), answers(range(20, 60)), sheet_of([70], [None])]
+    assert_allclose(WeakLogisticRegression().fit(X, Z, checked=rounds).coef_, expected)
+    assert not len(WeakLogisticRegression().fit(X, Z, checked=[]).checked_rows_)
+
+
+def test_an_answer_of_two_classes_narrows_the_set():
+    labels = np.eye(4, dtype=int)[Y] | np.outer(Y < 3, [1, 1, 1, 0])
+    rows = np.flatnonzero(Y < 3)
+    sheet = sheet_of(rows, np.where(Y[rows] == 2, "2 or 3", "0 or 1"))
+    predicted = WeakLogisticRegression().fit(X, labels, checked=sheet).predict(X)
+    assert np.mean((predicted == 2) == (Y == 2)) > 0.95
+
+
+def test_an_answer_adds_a_class_that_classes_lists():
+    labels, checked = np.minimum(Y, 2), answers(range(80))
+    with pytest.raises(ValueError, match="unknown class '3'.*classes="):
+        WeakLogisticRegression().fit(X, labels, checked=checked)
+    model = WeakLogisticRegression(classes=range(4)).fit(X, labels, checked=checked)
+    assert np.mean(model.predict(X[Y == 3]) == 3) > 0.9
+
+
+@pytest.mark.parametrize("mixing", [None, NoisyLabels(0.2)], ids=repr)
+@pytest.mark.parametrize("kind", [WeakLogisticRegression, WeakLinearClassifier])
+def test_a_stream_takes_each_batch_s_answers(kind, mixing):
+    labels, model = np.where(Y == 1, 0, Y), kind(mixing=mixing, classes=range(4))
+    checked = answers(np.flatnonzero(Y == 1))
+    for rows in np.split(np.arange(300), 3):
+        model.partial_fit(X[rows], labels[rows], checked=checked[rows])
+    assert np.mean(model.predict(X) == Y) > 0.92
+    assert type(model.mixing_) is type(mixing or Hedged())
+
+
+@pytest.mark.parametrize("way", ["mistakes", "one class", "both with random rows"])
+@pytest.mark.parametrize("is_noisy", [False, True], ids=["sets", "wrong labels"])
+def test_rows_that_somebody_looked_for_do_no_harm(way, is_noisy):
+    X, labels, y = blobs(1500, 4, spread=2)
+    if is_noisy:
+        labels = (y + (np.arange(1500) % 10 == 0)) % 4
+    plain = WeakLogisticRegression().fit(X, labels)
+    mistakes = np.flatnonzero(plain.disambiguate(X, labels).argmax(axis=1) != y)
+    one_class = np.flatnonzero(y == 0)
+    mixed = [*mistakes[-30:], *one_class[-60:], *range(60)]
+    sought = mistakes if way == "mistakes" else one_class
+    for rows in [mixed] if "both" in way else [sought[:3], sought[:100]]:
+        model = WeakLogisticRegression().fit(X, labels, checked=answers(rows, y))
+        assert model.score(X, y) > plain.score(X, y) - 0.015
+
+
+def test_known_negatives_leave_the_recall_of_positives():
+    X, _, y = blobs(2000, 2, spread=3)
+    reported = y * (np.arange(2000) % 3 == 0)
+    checked = answers(np.flatnonzero(y == 0)[:200], y)
+    model = WeakLogisticRegression(mixing=PositiveUnlabeled())
+    before = model.fit(X, reported).predict(X[y == 1]).mean()
+    after = model.fit(X, reported, checked=checked).predict(X[y == 1]).mean()
+    assert after > before - 0.03
+
+
+def test_the_correction_is_given_the_gradient_of_its_loss(monkeypatch):
+    errors = []
+
+    def checked(loss, start, **options):
+        value, slope = (lambda t, k=k: loss(t)[k] for k in (0, 1))
+        errors.append(check_grad(value, slope, start + 0.3))
+        return minimize(loss, start, **options)
+
+    monkeypatch.setattr("weaksk._fit._correction.minimize", checked)
+    WeakLogisticRegression().fit(X, Z, checked=answers(range(20)))
+    assert max(errors) < 1e-3

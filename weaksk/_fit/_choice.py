@@ -62,14 +62,13 @@ def list_kinds(
 def fair_weights(kinds: Kinds) -> Array:
     """Return each answer's chance of being a random one, if only some were sought.
 
-    For each kind, a share of the answers was sought: probably none, or else any.
+    Of each kind's answers, a search has found some share: probably none, or else any.
     """
     seen, lift, shares, _ = kinds
-    sought = np.linspace(0, 1, 10, endpoint=False)
-    log_odds = np.array([np.log1p(each * (lift - 1)).sum(axis=0) for each in sought])
+    share, sought = positive(seen.mean(axis=0)), np.linspace(0, 1, 10, endpoint=False)
+    log_odds = np.array([np.log1p(k * share * (lift - 1)).sum(axis=0) for k in sought])
     log_odds[0] += np.log(len(sought) * len(shares))
-    share = positive(seen.mean(axis=0))
-    by_rows = 1 - softmax(log_odds.T) @ sought / share
+    by_rows = 1 - softmax(log_odds.T) @ sought
     # A search explains no more than the answers in excess of the expected share.
     by_counts = shares * (1 - share) / (share * (1 - shares)).clip(1e-12)
     return seen @ np.maximum(by_rows, by_counts).clip(max=1)

@@ -49,13 +49,22 @@ class Beliefs(NamedTuple):
 
 
 def correct_posteriors(
-    beliefs: Beliefs, answers: Answers, learn: Learner | None = None
+    beliefs: Beliefs,
+    answers: Answers,
+    learn: Learner | None = None,
+    copies: Array | None = None,
 ) -> Array:
-    """Return all rows' posteriors, given the answers."""
+    """Return all rows' posteriors, given the answers.
+
+    Answers with the same number in ``copies`` are held out together.
+    """
     posterior = beliefs.posterior.astype(np.float64)
-    exact = answers.where(answers.sets.sum(axis=1) == 1)
-    if len(exact.rows):
-        posterior += _correction(beliefs, *exact, learn)
+    is_exact = answers.sets.sum(axis=1) == 1
+    rows, truth = answers.where(is_exact)
+    cases = np.c_[truth.argmax(axis=1), rows if copies is None else copies[is_exact]]
+    fold = np.unique(cases, axis=0, return_inverse=True)[1].ravel() % _N_FOLDS
+    if fold.any():  # Otherwise no answer is left to test a correction on.
+        posterior += _correction(beliefs, rows, truth, fold, learn)
     # An answer is certain about its own row, even if the label rules it out.
     rows, sets = answers.given
     posterior[rows] = normalise(sets * positive(posterior[rows]))
@@ -63,15 +72,10 @@ def correct_posteriors(
 
 
 def _correction(
-    beliefs: Beliefs, rows: Array, truth: Array, learn: Learner | None
-) -> Array | float:
+    beliefs: Beliefs, rows: Array, truth: Array, fold: Array, learn: Learner | None
+) -> Array:
     """Return what to add to each posterior, given some true classes as one-hot rows."""
     posterior, proba, likelihood, _ = beliefs
-    # The folds follow from the rows' content, so copies of a row stay together.
-    content = np.c_[truth.argmax(axis=1), proba[rows][truth].round(6)]
-    fold = np.unique(content, axis=0, return_inverse=True)[1].ravel() % _N_FOLDS
-    if not fold.any():  # No answer is left to test a correction on.
-        return 0
     splits = [(fold != k, fold == k) for k in np.unique(fold)]
     is_ambiguous = np.count_nonzero(likelihood, axis=1) > 1
     sortings = list_kinds(posterior, proba, is_ambiguous, rows, truth)
@@ -111,7 +115,7 @@ class _Design(NamedTuple):
     @classmethod
     def of(cls, beliefs: Beliefs, opinions: Sequence[Array]) -> "_Design":
         posterior, proba, likelihood, named = beliefs
-        offset = np.log(posterior + _FLOOR * (proba + _FLOOR))
+        offset = np.log(posterior + _FLOOR * (proba + 1 / proba.shape[1]))
         sources = posterior, proba, normalise(likelihood), *opinions
         # However much a label names, it shifts the classes about as a constant does.
         named = sparse.csr_array(named, dtype=np.float64)

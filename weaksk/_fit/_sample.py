@@ -44,8 +44,8 @@ class Sample:
     """Parameters from which a linear fit may start."""
     graph: Matrix = None
     """Edges between nodes, if ``X`` holds each row's node."""
-    answers: Array | None = None
-    """Each row's true class as a position, where an expert gave it; otherwise -1."""
+    answers: Matrix = None
+    """In a sparse row for each row, the classes that an expert's answer allows."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -68,7 +68,7 @@ class Sample:
         """The positions of the rows that have an expert's answer and a weight."""
         if self.answers is None:
             return np.zeros(0, dtype=np.intp)
-        return np.flatnonzero((self.answers >= 0) & (self.weights > 0))
+        return np.flatnonzero(np.diff(self.answers.indptr) * self.weights)
 
     def predict(self, function: Callable[[Matrix], Array]) -> Array:
         """Join a function of the features over the parts."""

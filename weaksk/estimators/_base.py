@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksk._dask._order import in_memory
-from weaksk._fit._answers import answered_weight, with_trusted_votes
+from weaksk._fit._answers import answered_weight, with_answers, with_trusted_votes
 from weaksk._fit._em import count_sample
 from weaksk._fit._folds import with_folds
 from weaksk._fit._sample import Sample
@@ -35,7 +35,6 @@ from weaksk._utils._threads import threads_for
 from weaksk.estimators._diagnosis import check_counts, check_labels, check_scales
 from weaksk.estimators._docs import shared_docs
 from weaksk.labels._alignment import check_alignment, check_weights
-from weaksk.labels._checked import read_checked
 from weaksk.labels._read import Labels
 from weaksk.metrics._covering import tally_covering
 from weaksk.metrics._inputs import mean_of
@@ -254,11 +253,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         read_class_weight(self.class_weight, classes)  # Refuse a bad one now.
         if mixing.is_learned:
             mixing = mixing.start(sample.labels, sample.weight)
-        if checked is not None:
-            indexed = X if hasattr(X, "iloc") else y
-            answers = read_checked(checked, len(sample), classes, indexed)
-            sample = replace(sample, answers=answers)
-        sample = with_trusted_votes(sample, mixing)
+        sample = with_trusted_votes(with_answers(sample, checked, X, y), mixing)
         attributes = label_attributes(sample, counts)
         support = attributes["class_support_"]
         check_labels(sample, mixing, support, not self._takes_negative_labels)

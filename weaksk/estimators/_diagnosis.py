@@ -55,10 +55,10 @@ def check_labels(
             "negative. Use WeakLinearClassifier or WeakKernelSVC."
         )
 
-    if sample.answers is not None and sample.answers.max() < 0:
+    if sample.answers is not None and not sample.answers.nnz:
         warnings.warn(
-            "checked holds no answer, so the fit goes on without any. If it came from "
-            'a sheet, make sure that its "row" column was read as integers.',
+            "checked holds no answer, so the fit goes on without any. Fill in the "
+            "column true_class of a sheet.",
             stacklevel=4,
         )
 

@@ -14,9 +14,10 @@ groups : array-like of shape (n_rows,), default=None
     Each row's customer, clip or other group. No inner fold, validation split or
     leave-one-out step separates a group: see :doc:`/groups`.""",
     "checked": """\
-checked : array-like of shape (n_rows,), default=None
-    The true class where an expert gave it, and None, NaN or ``""`` elsewhere. The
-    rows may have been chosen by their features and labels: see :doc:`/checking`.""",
+checked : DataFrame, array-like of shape (n_rows,), or list of those, default=None
+    An expert's answers: sheets from :func:`~weaksk.inspection.plan_checks`, or a column
+    with the true class, or "ash or elm", and None, NaN or ``""`` elsewhere. The rows
+    may have been chosen in any way: see :doc:`/checking`.""",
     "labels": """\
 mixing : MixingModel, default=None
     How true classes became weak labels: a model from :mod:`weaksk.mixing`. ``None``

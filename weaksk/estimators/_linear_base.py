@@ -1,5 +1,6 @@
 """What the linear estimators share: coefficients, and learning batch by batch."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
+from weaksk._fit._answers import answers_as_labels, with_answers
 from weaksk._fit._em import count_sample
 from weaksk._fit._pilot import likelihood_targets, with_posteriors
 from weaksk._fit._sample import Sample
@@ -39,7 +41,12 @@ class LinearClassifier(ScoreClassifier):
 
     @shared_docs
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        checked: Any = None,
     ) -> Self:
         """Update the model with one more batch of rows.
 
@@ -54,6 +61,9 @@ class LinearClassifier(ScoreClassifier):
             All class names, if the first batch does not name them all.
         sample_weight : array-like of shape (n_rows,), default=None
             A weight of 2 counts as the row given twice.
+        checked : DataFrame, array-like of shape (n_rows,), or list, default=None
+            An expert's answers for this batch, as for ``fit``. Here they only take the
+            place of their own rows' labels.
 
         Returns
         -------
@@ -63,14 +73,21 @@ class LinearClassifier(ScoreClassifier):
             self._check_params()
             _check_partial_fit(self)
             is_first = not hasattr(self, "coef_")
-            task = self._read_batch(X, y, classes, sample_weight, is_first)
-            self._keep(task.attributes | self._learn_batch(task), task.mixing)
+            task = self._read_batch(X, y, classes, sample_weight, checked, is_first)
+            for part in _split_batch(task):
+                self._keep(task.attributes | self._learn_batch(part), task.mixing)
             for name in ("status_", "objective_", "n_passes_"):  # They describe a fit.
                 self.__dict__.pop(name, None)
         return self
 
     def _read_batch(
-        self, X: Any, y: Any, classes: Any, sample_weight: Any, is_first: bool
+        self,
+        X: Any,
+        y: Any,
+        classes: Any,
+        sample_weight: Any,
+        checked: Any,
+        is_first: bool,
     ) -> Task:
         """Read a batch, and resolve the mixing model on all labels so far."""
         known = self.classes if is_first else self.classes_in_
@@ -78,6 +95,7 @@ class LinearClassifier(ScoreClassifier):
             _check_same_classes(classes, known)
         named = classes if known is None else known
         sample = self._read_sample(X, y, sample_weight, named, reset=is_first)
+        sample = with_answers(sample, checked, X, y)
         mixing = as_mixing(self.mixing)
         counts = count_sample(sample, mixing)
         attributes = label_attributes(sample, counts)
@@ -93,7 +111,7 @@ class LinearClassifier(ScoreClassifier):
         else:
             mixing = mixing.resolve(sample.labels, counts)
         sample.check(partial(refuse_impossible, mixing))
-        return Task(sample.only(mixing.is_observed), mixing, attributes)
+        return Task(sample, mixing, attributes)
 
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""
@@ -124,7 +142,8 @@ class LinearClassifier(ScoreClassifier):
         result, memory = _update(
             objective.solver, targets, start, stream.get("memory", {})
         )
-        stream = {"memory": memory, "shift": targets.shift, "logistic": logistic}
+        shift = targets.shift or stream.get("shift", 0)
+        stream = {"memory": memory, "shift": shift, "logistic": logistic}
         attributes = self._describe(targets, result.parameters)
         return attributes | {"n_iter_": result.n_iter, "_stream": stream}
 
@@ -177,6 +196,16 @@ def _update(
     if result.status is Status.DIVERGED:
         check_results(problem, [result], shift=True)
     return result, vars(remembered)
+
+
+def _split_batch(task: Task) -> Iterator[Task]:
+    """Yield the answered rows, whose labels are then exact, and the other rows."""
+    sample, mixing, attributes = task
+    if len(rows := sample.answered):
+        known, exact = answers_as_labels(sample, rows)
+        yield Task(known, exact, attributes)
+        sample = sample.reweighted(~np.isin(np.arange(len(sample)), rows))
+    yield Task(sample.only(mixing.is_observed), mixing, attributes)
 
 
 def _parameters(model: LinearClassifier) -> Array:

@@ -81,10 +81,8 @@ def read_rounds(checked: Any, n_rows: int, classes: Array, like: Any) -> list[Ro
     def is_round(entry: Any) -> bool:
         if isinstance(entry, list | tuple | np.ndarray):  # It may be one row's classes.
             return len(entry) == n_rows or len(entry) > len(classes)
-        return (
-            (is_list_like(entry)
-            and not isinstance(entry, Set))
-            or hasattr(entry, "columns")
+        return (is_list_like(entry) and not isinstance(entry, Set)) or hasattr(
+            entry, "columns"
         )
 
     if checked is None:
@@ -245,12 +243,3 @@ def _split(cell: Any, known: set[str | None]) -> list[str]:
             if (parts := next((cut for cut in cuts if len(cut) > 1), None)) is None:
                 return [name]
     return [name for part in parts for name in _split(part, known)]
-
-
-def read_checked(checked: Any, n_rows: int, classes: Array, like: Any) -> Array:
-    """Return each row's answer as a position in ``classes``, or -1 if it has none."""
-    answers = read_answers(checked, n_rows, classes, like)
-    rows, sets = answers.where(answers.sets.sum(axis=1) == 1)
-    found = np.full(n_rows, -1)
-    found[rows] = sets.argmax(axis=1)
-    return found
