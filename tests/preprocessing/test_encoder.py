@@ -16,7 +16,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from weaksk import WeakAutoClassifier, WeakBoostingClassifier, WeakLogisticRegression
+from weaksk import (
+    WeakAutoClassifier,
+    WeakBoostingClassifier,
+    WeakLogisticRegression,
+    WeakMetaClassifier,
+)
 from weaksk._utils import dense
 from weaksk.mixing import Independent
 from weaksk.preprocessing import TableEncoder
@@ -297,7 +302,13 @@ def test_a_file_that_was_read_with_another_separator_is_named(text):
 
 
 @pytest.mark.parametrize(
-    "kind", [WeakLogisticRegression, WeakBoostingClassifier, WeakAutoClassifier]
+    "kind",
+    [
+        WeakLogisticRegression,
+        WeakBoostingClassifier,
+        WeakMetaClassifier,
+        WeakAutoClassifier,
+    ],
 )
 def test_a_stored_index_is_no_feature_of_an_estimator(kind):
     table, _, y = tickets(40)

@@ -33,11 +33,11 @@ def as_pandas(data: Any, keep: Container[str] = ()) -> Any:
     return table.set_index(index) if index else table
 
 
-def sliceable(data: Any) -> Any:
+def sliceable(data: Any, keep: Container[str] = ()) -> Any:
     """Return data whose rows scikit-learn can take; before 1.7, Arrow's are not."""
     whole, known = _whole(data), nw.dependencies
     is_arrow = known.is_pyarrow_table(whole) or known.is_pyarrow_chunked_array(whole)
-    return as_pandas(data) if is_arrow else indexable(data)[0]
+    return as_pandas(data, keep) if is_arrow else indexable(data)[0]
 
 
 def _whole(data: Any) -> Any:

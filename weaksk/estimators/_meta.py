@@ -21,6 +21,7 @@ from weaksk._fit._sample import Sample
 from weaksk._fit._steps import Fit, Steps
 from weaksk._utils import Array, normalise, positive
 from weaksk._utils._em import EMResult, run_em
+from weaksk._utils._frames import sliceable
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
@@ -129,7 +130,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         if X is None or np.isscalar(X):
             raise ValueError(f"X must be a list, array or table of rows; got {X!r}.")
-        (X,) = indexable(X)
+        X = sliceable(X, [] if reset else list(getattr(self, "feature_names_in_", [])))
         if reset:  # Text has no number of features to replace an earlier fit's.
             self.__dict__.pop("n_features_in_", None)
             validate_data(self, X, skip_check_array=True)

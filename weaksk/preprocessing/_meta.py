@@ -9,13 +9,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.preprocessing import TargetEncoder
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksk._fit._copies import as_repeats, class_names, draw_copies
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, Saved, count_rows, join_rows, request_weights
+from weaksk._utils._frames import sliceable
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._checked import read_answers
 from weaksk.mixing._base import MixingModel, fitted_to, is_informative, likelihood_rows
@@ -131,7 +132,7 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
     def transform(self, X: Any) -> Any:
         """Return the fitted transformer's output for these rows."""
         check_is_fitted(self, "transformer_")
-        return self.transformer_.transform(X)
+        return self.transformer_.transform(sliceable(X))
 
     @available_if(lambda self: hasattr(self.transformer, "get_feature_names_out"))
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -145,7 +146,7 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
             raise ValueError(
                 f"transformer must have a transform method; got {self.transformer!r}."
             )
-        (X,), mixing = indexable(X), as_mixing(self.mixing)
+        X, mixing = sliceable(X), as_mixing(self.mixing)
         validate_data(self, X, y, skip_check_array=True)
         check_alignment(X, y, count_rows(X), weight)
         labels = mixing.read(y, self.classes)
