@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import loguniform
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -211,7 +211,9 @@ def test_a_noise_rate_is_chosen_by_its_own_likelihood():
 
 def test_scikit_learns_scorers_and_estimators_serve_for_ordinary_labels():
     ours, theirs = (
-        search(LogisticRegression(), GRID, scoring="neg_log_loss", cv=FOLDS).fit(X, y)
+        search(
+            GaussianNB(), {"var_smoothing": [1, 0]}, scoring="neg_log_loss", cv=FOLDS
+        ).fit(X, y)
         for search in (WeakGridSearchCV, GridSearchCV)
     )
     assert_same_search(ours, theirs)
