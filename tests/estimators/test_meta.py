@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
@@ -41,6 +42,19 @@ def test_em_around_logistic_regression_nears_the_likelihood_fit():
     assert (
         np.abs(meta(mixing=mixing).fit(X, Z).predict_proba(X) - expected).mean() < 0.02
     )
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [KNeighborsClassifier(15), make_pipeline(LinearDiscriminantAnalysis())],
+)
+def test_a_classifier_that_takes_no_weights(classifier):
+    X, Z, y = blobs(400, false=0.5, spread=4)
+    assert meta(classifier).fit(X, Z).score(X, y) > 0.95
+    repeats = np.arange(400) % 4
+    expected = clone(classifier).fit(X.repeat(repeats, axis=0), y.repeat(repeats))
+    found = meta(classifier).fit(X, y, sample_weight=repeats)
+    assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-12)
 
 
 def test_a_tree_does_not_confirm_its_own_guesses():
@@ -107,7 +121,6 @@ def test_folds_may_lack_classes():
     [
         ({"estimator": LinearSVC()}, "predict_proba"),
         ({"estimator": GaussianNB}, "predict_proba"),
-        ({"estimator": make_pipeline(KNeighborsClassifier())}, "no sample_weight"),
         ({"cv": 1}, "cv must be"),
         ({"cv": "3"}, "cv must be"),
         ({"cv": []}, "no fold"),

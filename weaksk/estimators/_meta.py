@@ -2,19 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
-from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, check_random_state, get_tags, indexable
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import validate_data
 
+from weaksk._fit._copies import class_names, fit_copies
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
@@ -27,12 +25,10 @@ from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
 
-# A class below this share of a row's likeliest is not worth a copy of the row. With a
-# tenth of it, forests lose up to six points to the many faint copies.
+# A class this unlikely is not worth a copy of a row. Nor is a held-out label taken for
+# less likely, since forests predict exact zeros.
 _NEGLIGIBLE = 0.01
-# A held-out label counts as at least this likely: forests predict exact zeros.
-_LEAST_LIKELY = 1e-3
-_PILOT_ROUNDS, _PILOT_FOLDS = 2, 3
+_PILOT_ROUNDS = 2
 
 
 @shared_docs
@@ -40,15 +36,15 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     """Train any probabilistic classifier on weak labels, by EM.
 
     The classifier is fitted on a copy of each row per plausible class, weighted by
-    that class's posterior. A row's posterior always comes from a fit that has not
-    seen the row, so a flexible model cannot just confirm its own guesses. Read more
-    in :doc:`/automatic`.
+    that class's posterior. One that takes no ``sample_weight`` gets copies drawn from
+    it (stochastic EM). A row's posterior always comes from a fit that has not seen the
+    row, so a flexible model cannot just confirm its own guesses. Read more in
+    :doc:`/automatic`.
 
     Parameters
     ----------
     estimator : classifier, default=None
-        It needs ``predict_proba``, and ``sample_weight`` in ``fit``; in a Pipeline
-        only the last step does. ``X`` reaches it as given, so it may be raw text.
+        It needs ``predict_proba``. ``X`` reaches it as given, so it may be raw text.
         ``None`` is ``LogisticRegression(max_iter=1000)``.
     {labels}
     cv : int, splitter or list of (train, test), default=3
@@ -58,7 +54,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
     tol : float, default=1e-3
         The rounds end when the held-out labels' mean log-likelihood rises by less.
     random_state : int, RandomState instance or None, default=None
-        Seeds the folds. ``estimator`` keeps its own seed.
+        Seeds the folds and the draws. ``estimator`` keeps its own seed.
     {verbose}
     {classes}
 
@@ -162,25 +158,21 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         start, losses = normalise(labels.rows), [np.inf]
         if len(weight) == 1 or labels.is_settled:
             return EMResult(start, start, 1, True)
-        if (
-            mixing.traits.ties != "groups"
-        ):  # EM would take many fits to find the shares.
+        if mixing.traits.ties != "groups":  # EM would take many fits to find shares.
             start = labels.posterior(labels.without_features())
         # A pilot's rows are not those that the user's folds refer to.
-        n_folds = int(self.cv) if isinstance(self.cv, Integral) else _PILOT_FOLDS
+        n_folds = int(self.cv) if isinstance(self.cv, Integral) else 2
 
         def m_step(posterior: Array) -> Array:
-            posterior, proba = (
-                posterior.copy(),
-                np.full(start.shape, 1 / start.shape[1]),
-            )
+            posterior = posterior.copy()
+            proba = np.full(start.shape, 1 / start.shape[1])
             # Each fold's new posteriors already serve the next fold.
             for train, test in inner_folds(sample, mixing, n_folds, rng):
                 held = sample.take(test)
                 model = self._m_step(sample.take(train), posterior[train])
                 proba[test] = _probabilities(model, mixing.classes_, held.X)
                 posterior[test] = EStep(held, mixing).posterior(proba[test])
-            losses.append(labels.mean_loss(np.log(proba + _LEAST_LIKELY)))
+            losses.append(labels.mean_loss(np.log(proba + _NEGLIGIBLE)))
             return proba
 
         with progress(verbose, type(self).__name__, max_iter) as on_step:
@@ -199,21 +191,14 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         """Return a clone of the classifier, fitted to class probabilities."""
         kept = targets >= _NEGLIGIBLE * targets.max(axis=1, keepdims=True)
         shares = normalise(targets * kept) * sample.weight[:, None]
-        one_class = np.count_nonzero(kept.any(axis=0)) == 1
-        model = DummyClassifier() if one_class else clone(self._estimator())
-        return _fit_copies(model, sample.X, shares, _names(sample.labels.classes))
+        model, rng = clone(self._estimator()), check_random_state(self.random_state)
+        return fit_copies(model, sample.X, shares, sample.labels.classes, rng)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), self._estimator()
         if hasattr(inner, "__sklearn_tags__"):
             tags.input_tags = replace(get_tags(inner).input_tags)
         return tags
-
-
-def _names(classes: Array) -> Array:
-    """Return the classes, numbered if they would pass for a regression target."""
-    fractional = classes.dtype.kind == "f" and (classes % 1).any()
-    return np.arange(len(classes)) if fractional else classes
 
 
 def _probabilities(model: Any, classes: Array, X: Any) -> Array:
@@ -225,7 +210,7 @@ def _probabilities(model: Any, classes: Array, X: Any) -> Array:
             "Scale the features, or regularise it more."
         )
     proba = np.zeros((len(known), len(classes)))
-    proba[:, np.searchsorted(_names(classes), model.classes_)] = known
+    proba[:, np.searchsorted(class_names(classes), model.classes_)] = known
     return positive(proba)
 
 
@@ -238,32 +223,8 @@ def _check_classifier(estimator: Any) -> None:
             f"estimator must be a classifier with predict_proba; got {last!r}. "
             "CalibratedClassifierCV adds that method to a classifier."
         )
-    if not any(
-        parameter.name == "sample_weight" or parameter.kind is Parameter.VAR_KEYWORD
-        for parameter in signature(last.fit).parameters.values()
-    ):
-        raise ValueError(
-            f"{type(last).__name__}.fit takes no sample_weight, through which the "
-            "posteriors reach it. Choose a classifier that does."
-        )
     if hasattr(last, "__sklearn_tags__") and get_tags(last).input_tags.pairwise:
         raise ValueError(
             "A precomputed kernel cannot be used, since rows are repeated. Name the "
             'kernel, or use WeakKernelLogisticRegression(kernel="precomputed").'
         )
-
-
-def _fit_copies(model: Any, X: Any, shares: Array, classes: Array) -> Any:
-    """Fit on a copy of each row per class with a share, weighted by that share."""
-    if not isinstance(model, Pipeline):
-        rows, columns = np.nonzero(shares)
-        X, weight = _safe_indexing(X, rows), shares[rows, columns]
-        with config_context(enable_metadata_routing=False):  # These weights are ours.
-            return model.fit(X, classes[columns], sample_weight=weight)
-    if len(model) > 1:
-        # Transformers see each row once, or copies would distort their statistics.
-        head = model[:-1]
-        (X,) = indexable(head.fit_transform(X, classes[shares.argmax(axis=1)]))
-        model.steps[:-1] = head.steps
-    _fit_copies(model[-1], X, shares, classes)
-    return model

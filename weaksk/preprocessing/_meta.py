@@ -13,7 +13,7 @@ from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._copies import as_repeats, class_names, draw_copies
+from weaksk._fit._copies import class_names, draw_copies, repeats_per_weight
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, Saved, count_rows, join_rows, request_weights
 from weaksk._utils._frames import sliceable
@@ -162,7 +162,7 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
             raise ValueError(
                 "Every row lacks a label or has a sample_weight of zero. Label some."
             )
-        model, repeats = self.transformer, as_repeats(weight)
+        model, repeats = self.transformer, weight * repeats_per_weight(weight)
         if _may_cross_fit(model) and not isinstance(model, TargetEncoder):
             repeats = weight / weight.max() / expected.sum(axis=1).clip(1)
         rng = np.random.RandomState(0)
