@@ -1,4 +1,4 @@
-"""One test for each row of the table of tools in doc/model_selection.rst."""
+"""One test for each of the tools in doc/model_selection.rst."""
 
 import numpy as np
 import pandas as pd
@@ -120,6 +120,19 @@ def test_cross_validate_needs_the_splitter_on_sorted_rows():
     assert results["test_loss"].min() > -0.3
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("n_classes", "false"), [(3, 0.2), (10, 0.4)])
+def test_score_names_new_classes_that_were_false_candidates(n_classes, false):
+    X, Z, y = blobs(80 * n_classes, n_classes, 10, false)
+    is_new = y < n_classes // 3
+    with pytest.warns(UserWarning, match="sorted by class"):
+        WeakLogisticRegression().fit(X[~is_new], Z[~is_new]).score(X[is_new], Z[is_new])
+    fitted = WeakLogisticRegression().fit(X, Z)
+    fitted.score(X[is_new], Z[is_new])
+    fitted.score(X[::-1], Z)
+    fitted.score(-X[:1], Z[:1])
+
+
 def test_curves():
     options = {"cv": cv, "scoring": scorer, "error_score": "raise"}
     *_, by_size = model_selection.learning_curve(
@@ -148,8 +161,11 @@ def test_halving_needs_an_integer_min_resources():
     assert search.set_params(min_resources=60).fit(X, Z).best_params_ == {"C": 1.0}
 
 
+@pytest.mark.filterwarnings("error")
 def test_rfe_needs_classes():
-    assert feature_selection.RFE(model).fit(X, Z).classes_.tolist() == [0, 1, 2]
+    with pytest.warns(UserWarning, match=r"classes=list\(y.columns\)"):
+        feature_selection.RFE(model).fit(X, Z)
+    feature_selection.RFE(model).fit(X, Z.to_numpy())
     assert is_accurate(feature_selection.RFE(named, n_features_to_select=3).fit(X, Z))
 
 

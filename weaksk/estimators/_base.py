@@ -32,7 +32,14 @@ from weaksk._utils import (
 from weaksk._utils._parameters import check_parameters
 from weaksk._utils._posterior import compute_posterior
 from weaksk._utils._threads import threads_for
-from weaksk.estimators._diagnosis import check_counts, check_labels, check_scales
+from weaksk.estimators._diagnosis import (
+    check_column_names,
+    check_counts,
+    check_labels,
+    check_scales,
+    is_mostly_new,
+    tally_classes,
+)
 from weaksk.estimators._docs import shared_docs
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._read import Labels
@@ -197,11 +204,12 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         -------
         float
         """
-        hits, scored, unseen = self._tally(X, y, sample_weight)
-        if unseen > scored / 2:
+        hits, scored, unseen, *by_class = self._tally(X, y, sample_weight)
+        if unseen > scored / 2 or is_mostly_new(by_class, self.class_support_):
             warnings.warn(
-                "Most of these rows belong to classes that training never saw. If the "
-                "rows are sorted by class, cross-validate with WeakStratifiedKFold.",
+                "Most of these rows belong to classes that training never saw, or "
+                "hardly. If the rows are sorted by class, cross-validate with the "
+                "shuffled folds of WeakGridSearchCV, or with WeakStratifiedKFold.",
                 stacklevel=2,
             )
         return float(mean_of(hits, scored))
@@ -289,6 +297,8 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         n_rows = count_rows(features)
         check_alignment(X, y, n_rows, sample_weight)
         labels = as_mixing(self.mixing).read(y, classes)
+        if labels.by_position and classes is None:
+            check_column_names()
         return Sample(features, labels, check_weights(sample_weight, n_rows))
 
     def _read_labels(self, y: Any, *, strict: bool = True) -> Labels:
@@ -306,14 +316,15 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         return labels
 
     def _tally(self, X: Any, y: Any, sample_weight: Any) -> Array:
-        """Return the weight of the hits, the scored rows and those of new classes."""
+        """Return the sums from which ``score`` follows, which add up over chunks."""
         X = in_memory(X)
         predicted = self.predict(X)
         check_alignment(X, y, len(predicted), sample_weight)
         labels = self._read_labels(y, strict=False)
         weight = check_weights(sample_weight, len(predicted))
         seen = self.classes_[self.class_support_ > 0]
-        return tally_covering(self.mixing_, labels, predicted, weight, seen)
+        given = self.mixing_, labels, predicted, weight
+        return np.r_[tally_covering(*given, seen), tally_classes(*given, self.classes_)]
 
     def get_metadata_routing(self) -> Any:
         """Return what this estimator asks of metadata routing."""

@@ -1,5 +1,6 @@
 """Telling the user what went wrong in a fit."""
 
+import traceback
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -8,13 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import RFE
 
 from weaksk._fit._sample import Sample
 from weaksk._solvers._objective import linear_scores
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
-from weaksk._utils import Array, Matrix, softmax
+from weaksk._utils import Array, Matrix, row_blocks, softmax
+from weaksk.labels._read import Labels
+from weaksk.metrics._inputs import informative_weight
 from weaksk.mixing._base import MixingModel, likelihood_rows
 from weaksk.mixing._patterns import Counts
 
@@ -23,6 +27,8 @@ _FLAT = 0.1
 # A column this many times as wide as the median one hides the others from a distance.
 # It is blamed if the model explains less than this share of the classes' variance.
 _DOMINANT, _EXPLAINED = 30, 0.1
+# How far a share must rise for that to be no chance.
+_STANDARD_ERRORS = 3
 
 
 def check_counts(sample: Sample, counts: Counts) -> None:
@@ -39,6 +45,21 @@ def check_counts(sample: Sample, counts: Counts) -> None:
             "y has no informative row: every label with a weight is missing, or "
             "names all classes or none. Label some rows."
         )
+
+
+def check_column_names() -> None:
+    """Warn if ``RFE`` has made an array of a table of labels, and so lost the classes.
+
+    Nothing that it passes on shows that, so this looks at the call of its ``fit``.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        given = frame.f_locals if frame.f_code.co_name == "fit" else {}
+        if isinstance(given.get("self"), RFE) and hasattr(given.get("y"), "columns"):
+            warnings.warn(
+                "RFE drops the column names of y, so the classes are numbered. To keep "
+                "the names, give the estimator classes=list(y.columns).",
+                stacklevel=2,
+            )
 
 
 def check_labels(
@@ -135,3 +156,34 @@ def check_scales(X: Any, log_proba: Callable[[Any], Array]) -> None:
             "it in a Pipeline.",
             stacklevel=4,
         )
+
+
+def tally_classes(
+    mixing: MixingModel, labels: Labels, predicted: Array, weight: Array, classes: Array
+) -> Array:
+    """Count the labelled rows; weigh each class in their labels and predictions."""
+    weight = informative_weight(mixing, labels, weight)
+    blocks = row_blocks(len(labels), len(labels.classes))
+    named = np.sum([weight[b] @ mixing.agreement(labels.block(b)) for b in blocks], 0)
+    chosen = np.bincount(np.searchsorted(classes, predicted), weight, len(classes))
+    named = named[np.isin(labels.classes, classes)]
+    return np.r_[np.count_nonzero(weight), named, chosen]
+
+
+def is_mostly_new(tally: Any, support: Array) -> bool:
+    """Whether most rows are of classes that training lacked and that go unpredicted.
+
+    Such a class may well have had support in training, as a false candidate. So its
+    share is estimated from how much more often the labels name it now.
+    """
+    n_rows, (named, chosen) = tally[0], np.reshape(tally[1:], (2, -1))
+    if not named.any():
+        return False
+    size = named.sum() / chosen.sum()
+    rise = size * (named / named.sum() - support / support.sum())
+    variance = (1 / n_rows + size / support.sum()) / 4  # The most, for two shares.
+    if not (is_risen := rise > _STANDARD_ERRORS * np.sqrt(variance)).any():
+        return False
+    false_rate = max(size - 1, 0) / (len(support) - 1)
+    missed = rise / (1 - false_rate) - chosen / chosen.sum()
+    return bool(missed[is_risen].clip(0).sum() > 1 / 2)
