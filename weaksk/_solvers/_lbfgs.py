@@ -13,7 +13,7 @@ from scipy.optimize import OptimizeResult, minimize
 
 from weaksk._solvers._bounded import bounded_lbfgs
 from weaksk._solvers._hessian import Whitener
-from weaksk._solvers._precondition import Metric
+from weaksk._solvers._precondition import Metric, centred
 from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
@@ -41,6 +41,8 @@ def lbfgs(
     """
     if metric.objective.problem.l1_ratio:
         return bounded_lbfgs(metric, start, tol, max_iter, on_step)
+    if metric.objective.centred:  # No step could undo a shift that all classes share.
+        start = centred(start)
     point = _Point(start, *metric.objective(start))
     progress = _Progress(metric, tol, max_iter, on_step, floor_below(point.value))
     hessian = metric.earlier or metric.measure(

@@ -76,7 +76,7 @@ class Metric:
             plain = moments.about(hessian, objective)
         else:
             plain = hessian.whitener(objective)
-        if hessian.mass.size == 1 or not objective.centred:
+        if not objective.centred:
             return plain
         return Whitener(
             lambda gradient: plain.gradient(centred(gradient)),
