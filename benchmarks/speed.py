@@ -1,197 +1,162 @@
-"""Time the linear estimators beside scikit-learn's, on equal numbers of threads."""
+"""Time weaksk on weak labels beside scikit-learn on the true ones."""
 
+import time
 import warnings
+from functools import partial
 
 import numpy as np
 from _common import (
+    SPLIT_SETS,
+    Split,
+    load_split,
     load_tabular,
     run_parts,
     show,
     timed,
 )
 from _problems import documents, gaussian
-from scipy.special import logsumexp
+from joblib import parallel_config
+from scipy.sparse import csr_array
 from scipy.stats import gmean
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.preprocessing import scale
-from sklearn.svm import LinearSVC
-from threadpoolctl import threadpool_limits
+from sklearn.svm import SVC
 
-from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
-from weaksk._solvers._objective import Objective
-from weaksk._solvers._problem import Problem
-from weaksk._solvers._rows import LocalRows
-from weaksk.losses._softmax import MarginalLikelihood
-from weaksk.mixing import Independent
+from weaksk import WeakKernelSVC, WeakLinearClassifier
+from weaksk.model_selection import WeakGridSearchCV
+
+CS = np.logspace(-3, 2, 6)
 
 
-def dense_problems(data, tables):
-    yield "100k x 100, 10 classes", *gaussian(100_000, 100, 10)
-    yield "the same, correlated", *gaussian(100_000, 100, 10, correlated=True)
-    yield "20k x 200, 100 classes", *gaussian(20_000, 200, 100)
-    for name in tables:
-        X, y = load_tabular(data, name)
-        yield name, scale(X), y
+def split_sets(data):
+    """Yield each set without its rarest classes, so that every fold has them all."""
+    for name in SPLIT_SETS:
+        X, Z, y, groups, X_test, y_test = load_split(data, name)
+        kept = np.bincount(y, minlength=Z.shape[1]) >= 10
+        number, Z = np.cumsum(kept) - 1, Z[:, kept]
+        rows, tested = kept[y] & Z.any(axis=1), kept[y_test]
+        groups = None if groups is None else groups[rows]
+        training = X[rows], Z[rows], number[y[rows]], groups
+        yield name, Split(*training, X_test[tested], number[y_test[tested]])
 
 
-def log_objective(model, X, y):
-    scores = X @ model.coef_.T.astype(float) + model.intercept_
-    loss = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
-    return loss.sum() + (model.coef_**2).sum() / 2
+def seconds(call, clock=time.process_time):
+    """Return the least time of as many calls as begin in a quarter of a second."""
+    times = []
+    while sum(times) < 0.25:
+        start = clock()
+        call()
+        times.append(clock() - start)
+    return min(times)
 
 
-def fastest_peer(X, y):
-    """Return the time and the fit of the first solver to converge, at its defaults."""
-    solvers = ["lbfgs", "newton-cg", "sag", "saga"]
-    if X.shape[1] * (y.max() + 1) < 3000:  # Beyond, its Hessian alone takes minutes.
-        solvers.append("newton-cholesky")
-    best = np.inf, None
-    for solver in solvers:
-        model = LogisticRegression(solver=solver, max_iter=2, random_state=0)
-        # A solver gets as many iterations as could fit in thrice the best time.
-        allowed = 3 * best[0] / (timed(model.fit, X, y)[0] / 2)
-        model.max_iter = int(np.clip(allowed, 2, 10_000))
-        seconds = timed(model.fit, X, y)[0]
-        if model.n_iter_.max() < model.max_iter and seconds < 1.3 * best[0]:
-            seconds = min(seconds, timed(model.fit, X, y, repeats=2)[0])
-            best = min(best, (seconds, model), key=lambda entry: entry[0])
-    return best
-
-
-def against_logistic(name, X, y):
-    with warnings.catch_warnings():  # The race cuts slow solvers short on purpose.
+def peer_seconds(call, clock=time.process_time):
+    """Time a peer at its defaults, which may stop at max_iter: that only favours it."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        theirs, peer = fastest_peer(X, y)
-    clone(peer).fit(X, y)  # If the winner has something to warn of, it shows.
-    ours, model = timed(WeakLogisticRegression().fit, X, y, repeats=3)
-    excess = log_objective(model, X, y) / log_objective(peer, X, y) - 1
-    return {
-        "problem": name,
-        "peer": peer.solver,
-        "peer s": theirs,
-        "weaksk s": ours,
-        "times faster": theirs / ours,
-        "objective / peer's - 1": f"{excess:.0e}",
+        warnings.simplefilter("ignore", FutureWarning)
+        return seconds(call, clock)
+
+
+def logistic_seconds(X, y):
+    peers = (LogisticRegression(solver=name) for name in ("lbfgs", "newton-cg"))
+    return min(peer_seconds(partial(peer.fit, X, y)) for peer in peers)
+
+
+def search_ratio(split, n_jobs, clock):
+    peer = LogisticRegressionCV(Cs=CS, cv=5, scoring="neg_log_loss", n_jobs=n_jobs)
+    ours = WeakGridSearchCV(WeakLinearClassifier(), {"C": CS}, n_jobs=n_jobs)
+    theirs = peer_seconds(lambda: peer.fit(split.X, split.y), clock)
+    return theirs / seconds(lambda: ours.fit(*split[:2], groups=split.groups), clock)
+
+
+def ratios(split):
+    X, Z, y, groups, X_test, _ = split
+    linear, kernel = WeakLinearClassifier(), WeakKernelSVC()
+    logistic = logistic_seconds(X, y)
+    svc = peer_seconds(lambda: SVC().fit(X, y).predict(X_test))
+    row = {
+        "fit": logistic / seconds(lambda: linear.fit(X, Z, groups=groups)),
+        "search": search_ratio(split, 1, time.process_time),
+    }
+    with parallel_config("loky", inner_max_num_threads=1):
+        row["n_jobs=2"] = search_ratio(split, 2, time.perf_counter)
+    return row | {
+        "kernel": svc
+        / seconds(lambda: kernel.fit(X, Z, groups=groups).predict(X_test)),
+        "fit, true": logistic / seconds(lambda: linear.fit(X, y)),
+        "kernel, true": svc / seconds(lambda: kernel.fit(X, y).predict(X_test)),
     }
 
 
-def compare(title, problems):
-    rows = [against_logistic(*problem) for problem in problems]
-    show(f"{title}, beside the fastest LogisticRegression solver", rows, 3)
-    print(f"Geometric mean: {gmean([row['times faster'] for row in rows]):.1f}")
-
-
-def single_problems(data):
-    tables = "letter", "usps", "texture", "optdigits", "pendigits"
-    for name, X, y in dense_problems(data, tables):
-        if "correlated" not in name:
-            yield name, X.astype(np.float32), y
-
-
-def single(data):
-    compare("float32", single_problems(data))
-
-
-def pass_over_products(X, y):
-    """Return the time of a value and a gradient, over that of their two products."""
-    n_classes = y.max() + 1
-    rows = LocalRows(X, np.eye(n_classes)[y].__getitem__, None, n_classes)
-    problem = Problem(rows, MarginalLikelihood(), n_classes, len(y), C=1)
-    parameters = np.random.default_rng(0).normal(0, 0.1, (X.shape[1] + 1, n_classes))
-    coef = parameters[:-1].T.astype(X.dtype)
-    with rows.open(X.dtype, None) as add:
-        objective = Objective(problem, problem.loss, add, X.dtype)
-        whole = timed(objective, parameters, repeats=20)[0]
-    return whole / timed(lambda: (coef @ X.T) @ X, repeats=20)[0]
-
-
-def passes(data):
-    rows = [
-        {
-            "problem": name,
-            "lbfgs iterations": LogisticRegression(max_iter=10_000)
-            .fit(X, y)
-            .n_iter_[0],
-            "weaksk passes": WeakLogisticRegression().fit(X, y).n_passes_,
-            "pass / products": pass_over_products(X, y),
+def tuning(data):
+    sets = dict(split_sets(data))
+    with parallel_config("loky", inner_max_num_threads=1):  # Start the workers.
+        search_ratio(sets["frost"], 2, time.perf_counter)
+    rows = [{"set": name} | ratios(split) for name, split in sets.items()]
+    for name, summary in ("geometric mean", gmean), ("least", min):
+        columns = list(rows[0])[1:]
+        found = {
+            key: summary([row[key] for row in rows[: len(sets)]]) for key in columns
         }
-        for name, X, y in single_problems(data)
-    ]
-    show("Passes over the rows, in float32", rows, 1)
+        rows.append({"set": name} | found)
+    show("Times as fast as scikit-learn on the true labels", rows)
 
 
-def small(data):
-    X, y = gaussian(200, 10, 4)
-    Z = Independent(beta=0.3).sample(y, 4, random_state=0)
-    theirs, rows = timed(LogisticRegression().fit, X, y, repeats=30)[0], []
-    for make in WeakLogisticRegression, WeakLinearClassifier:
-        row = {"model": make.__name__}
-        for kind, labels in ("true labels", y), ("candidate sets", Z):
-            row[kind] = timed(make().fit, X, labels, repeats=30)[0] / theirs
-        rows.append(row)
-    show(f"200 rows: time over LogisticRegression's {1000 * theirs:.1f} ms", rows, 1)
+def products_share(split):
+    """Return the share of a fit that two dense float32 products a pass would take."""
+    model, X = WeakLinearClassifier(), split.X.astype(np.float32)
+    whole = seconds(lambda: model.fit(split.X, split.Z, groups=split.groups))
+    coef = model.coef_.T.astype(np.float32, order="C")
+    X = csr_array(X) if np.count_nonzero(X) < X.size / 10 else X
+    return model.n_passes_ * seconds(lambda: X.T @ (X @ coef)) / whole
 
 
-def threads(data):
-    fits = [(WeakLogisticRegression(), *problem) for problem in single_problems(data)]
-    fits.append((WeakKernelSVC(C=10), "pendigits, kernel SVC", *fits[-1][2:]))
+def tight(data):
     rows = []
-    for model, name, X, y in fits:
-        seconds = []
-        for n_threads in 1, 2:
-            with threadpool_limits(n_threads):
-                seconds.append(timed(model.fit, X, y, repeats=5)[0])
-        rows.append({"problem": name, "times faster": seconds[0] / seconds[1]})
-    show("Two threads beside one", rows)
+    for name, split in split_sets(data):
+        row = {"set": name, "products %": 100 * products_share(split)}
+        for key, model in (
+            ("linear", WeakLinearClassifier()),
+            ("kernel", WeakKernelSVC()),
+        ):
+            usual, reached = split.judge(model), model.objective_
+            exact = split.judge(model.set_params(tol=1e-6, max_iter=10_000))
+            row[f"{key} accuracy"] = usual[0] - exact[0]
+            row[f"{key} log loss %"] = 100 * (usual[1] / exact[1] - 1)
+            row[f"{key} objective %"] = 100 * (reached / model.objective_ - 1)
+        rows.append(row)
+    show("The default tolerance, less tol=1e-6", rows)
 
 
-def double(data):
-    compare("float64", dense_problems(data, ["letter", "usps", "texture"]))
-
-
-def sparse(data):
-    row = against_logistic("100k x 50k, 20 classes", *documents(100_000, 50_000, 20))
-    show("Sparse, beside the fastest LogisticRegression solver", [row])
+def shapes(data):
+    rows = []
+    for name, (X, y) in {
+        "100k x 100, 10 classes": gaussian(100_000, 100, 10),
+        "the same in float32": gaussian(100_000, 100, 10, dtype=np.float32),
+        "20k x 200, 100 classes": gaussian(20_000, 200, 100),
+        "sparse, 100k x 50k, 20 classes": documents(100_000, 50_000, 20),
+    }.items():
+        ours = seconds(partial(WeakLinearClassifier().fit, X, y))
+        rows.append({"problem": name, "times as fast": logistic_seconds(X, y) / ours})
+    show("True labels on both sides, beside LogisticRegression", rows, 1)
 
 
 def hinge(data):
-    X, y = gaussian(20_000, 100, 10)
-    signs = 2 * np.eye(10)[y] - 1
     rows = []
-    for model in LinearSVC(loss="hinge"), WeakLinearClassifier("ova_hinge"):
-        seconds = timed(model.fit, X, y)[0]
-        loss = np.maximum(1 - signs * model.decision_function(X), 0).sum()
-        value = loss + (model.coef_**2).sum() / 2
-        ended = (
-            "stopped at max_iter" if model.n_iter_ >= model.max_iter else "converged"
-        )
-        name = type(model).__name__
-        rows.append({"model": name, "s": seconds, "objective": value, "end": ended})
-    show("One-vs-all hinge, 20k x 100, 10 classes", rows)
-    print(f"Times faster: {rows[0]['s'] / rows[1]['s']:.1f}")
-
-
-def subgradient(data):
-    rows = []
-    for name in "segment", "texture", "optdigits", "pendigits", "letter":
+    for name in "segment", "texture", "optdigits", "pendigits":
         X, y = load_tabular(data, name)
         row, X = {"set": name}, scale(X)
         exact = WeakLinearClassifier("ova_hinge", tol=1e-7, max_iter=10_000).fit(X, y)
         for solver in "subgradient", "rounded_hinge":
-            seconds, model = timed(
-                WeakLinearClassifier("ova_hinge", solver=solver).fit, X, y
-            )
+            model = WeakLinearClassifier("ova_hinge", solver=solver)
+            row[f"{solver} s"] = timed(model.fit, X, y)[0]
             excess = 100 * (model.objective_ / exact.objective_ - 1)
             row |= {f"{solver} %": excess, f"{solver} passes": model.n_passes_}
-            row[f"{solver} s"] = seconds
         rows.append(row)
     show("One-vs-all hinge: per cent above the optimum", rows)
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("always", ConvergenceWarning)
-    run_parts(
-        __doc__, single, passes, small, threads, double, sparse, hinge, subgradient
-    )
+    run_parts(__doc__, tuning, tight, shapes, hinge)

@@ -10,8 +10,12 @@ from weaksk._fit._sample import Sample
 from weaksk._utils import Array, normalise
 from weaksk._utils._em import run_em
 from weaksk._utils._posterior import compute_posterior
-from weaksk.losses._hedged import TemperedLikelihood
-from weaksk.losses._softmax import Log, MarginalLikelihood, SoftmaxLoss
+from weaksk.losses._softmax import (
+    Log,
+    MarginalLikelihood,
+    SoftmaxLoss,
+    TemperedLikelihood,
+)
 from weaksk.mixing._base import (
     MixingModel,
     posterior_of,

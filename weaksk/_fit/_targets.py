@@ -11,7 +11,6 @@ from scipy.optimize import minimize_scalar
 
 from weaksk._fit._sample import Sample
 from weaksk._solvers._objective import class_scores, linear_scores
-from weaksk._solvers._problem import Problem
 from weaksk._utils import Array, Matrix, project_to_simplex, softmax
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.losses._names import as_loss
@@ -70,9 +69,6 @@ class Targets:
         """Whether a margin loss is fitted to targets for which its link fails."""
         is_margin = has_probabilities(self.loss) and self.loss.traits.link == "other"
         return is_margin and not self.is_virtual
-
-    def problem(self, C: float, fit_intercept: bool) -> Problem:
-        return self.sample.problem(self.encode, self.loss, C, fit_intercept)
 
 
 def find_temperature(targets: Targets, parameters: Array) -> float | None:

@@ -132,7 +132,10 @@ class _Run:
 
     def descend(self) -> tuple[_Point, Status | None]:
         """Return the last point, and how the fit ends if this run ends it."""
-        if self.unit < 1e-15:
+        is_known = self.progress.metric.earlier and not self.progress.n_iter
+        if self.unit < 1e-15 or (
+            is_known and self.progress.is_small(self.origin, self.unit**2)
+        ):
             return self.origin, Status.CONVERGED
         start = self.accepted.position
         options = {

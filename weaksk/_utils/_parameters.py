@@ -40,6 +40,7 @@ _RULES = {
     **dict.fromkeys(["max_iter", "min_samples_leaf", "n_iter_no_change"], _integer(1)),
     "bag_weight": _FRACTION.or_one_of(None),
     "hedge": _FRACTION.or_one_of("auto"),
+    "l1_ratio": _FRACTION,
     "n_neighbors": _integer(1),
     **dict.fromkeys(["max_bins", "max_leaf_nodes"], _integer(2)),
     **dict.fromkeys(

@@ -20,6 +20,7 @@ from weaksk._fit._answers import answered_weight, with_answers, with_trusted_vot
 from weaksk._fit._em import count_sample
 from weaksk._fit._folds import with_folds
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import History
 from weaksk._fit._steps import Steps, run_steps
 from weaksk._utils import (
     Array,
@@ -59,6 +60,8 @@ class Task(NamedTuple):
     mixing: MixingModel
     attributes: dict[str, Any]
     """The fitted attributes that follow from the data alone."""
+    history: History | None = None
+    """The solves that went into the features, or into a fit at another penalty."""
 
 
 class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):

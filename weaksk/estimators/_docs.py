@@ -50,6 +50,10 @@ solver : {"auto", "lbfgs", "rounded_hinge", "subgradient"}, default="auto"
     "C": """\
 C : float, default=1.0
     The weight of the summed loss against half the squared norm of the model.""",
+    "l1_ratio": """\
+l1_ratio : float, default=0.0
+    From 0 to 1: ``l1_ratio * |W|_1 + (1 - l1_ratio) * |W|^2 / 2`` takes the place of
+    ``|W|^2 / 2``. Above 0, coefficients that add too little are exactly zero.""",
     "solver": """\
 fit_intercept : bool, default=True
     Whether each score has an intercept, which is not penalised.

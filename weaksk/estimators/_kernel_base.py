@@ -1,7 +1,7 @@
 """What the kernel estimators share: choosing landmarks, and scores built on them."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -9,22 +9,21 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from weaksk._fit._folds import with_copies_grouped
+from weaksk._fit._pilot import likelihood_targets
 from weaksk._fit._sample import Sample
-from weaksk._fit._solver import Solver
+from weaksk._fit._solver import History, Solver
+from weaksk._fit._targets import Targets
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel, check_kernel
-from weaksk._utils import Array, Matrix, count_rows, row_blocks
+from weaksk._utils import Array, Matrix, row_blocks
 from weaksk._utils._parameters import is_name
 from weaksk.estimators._base import Task
-from weaksk.estimators._landmarks import grow_map, map_on, map_sample
+from weaksk.estimators._landmarks import FIRST_LANDMARKS, grow_map, map_on, map_sample
 from weaksk.estimators._score_base import ScoreClassifier
-from weaksk.losses._base import Loss
 from weaksk.mixing._base import MixingModel
 
-# n_components="auto" takes all rows up to the first number, since growing a map would
-# save nothing, and may come to take them all up to the second. Beyond, it stops at as
-# many landmarks, within these limits, as keep the features to this many numbers.
-_ALL_AT_ONCE, _ALL_AT_LAST = 500, 2000
+# n_components="auto" stops at as many landmarks, within these limits, as keep the
+# features to this many numbers.
 _MOST_LANDMARKS, _MOST_CELLS = (200, 1200), 24 * 10**7
 
 
@@ -45,25 +44,17 @@ class KernelClassifier(ScoreClassifier):
 
     _needs_scaling = True
 
-    _guide: Loss
-    """A smooth loss of candidate sets, by which a map is grown."""
-
     def _check_params(self) -> None:
         super()._check_params()
         check_kernel(self.kernel)
 
     def _grows(self, n_rows: int) -> bool:
-        """Whether the landmarks are grown, and not drawn."""
-        return is_name(self.n_components, "auto") and n_rows > _ALL_AT_ONCE
+        """Whether the landmarks are grown; that saves nothing if one step could take all."""
+        return is_name(self.n_components, "auto") and n_rows > 4 * FIRST_LANDMARKS
 
     def _n_landmarks(self, sample: Sample) -> int:
         is_all = self.n_components is None or is_name(self.n_components, "auto")
         return len(sample) if is_all else self.n_components
-
-    def _fit_together(self, models: list[Self], data: tuple[Any, ...]) -> list[Self]:
-        if self._grows(count_rows(data[0])):  # Each C grows its own map.
-            return [model.fit(*data) for model in models]
-        return super()._fit_together(models, data)
 
     def _represent(self, task: Task) -> Task:
         sample = task.sample
@@ -75,13 +66,16 @@ class KernelClassifier(ScoreClassifier):
         numbers = np.flatnonzero(sample.by_row(lambda y, weight: weight))
         sample = with_copies_grouped(sample.weighted())
         kernel = Kernel(self.kernel, self._gamma(sample), self.degree, self.coef0)
-        kernel_map, mapped = self._map(kernel, sample, task.mixing, numbers)
+        history = History()
+        kernel_map, mapped = self._map(
+            kernel, Task(sample, task.mixing, {}, history), numbers
+        )
         attributes = task.attributes | {
             "gamma_": kernel.gamma,
             "support_": numbers[kernel_map.positions],
             "landmarks_": None if self.kernel == "precomputed" else kernel_map.rows,
         }
-        return Task(mapped, task.mixing, attributes)
+        return Task(mapped, task.mixing, attributes, history)
 
     def _gamma(self, sample: Sample) -> float:
         if not isinstance(self.gamma, str):
@@ -91,9 +85,9 @@ class KernelClassifier(ScoreClassifier):
         return scale_gamma(self.kernel, sample) / (1 + (self.gamma == "wide"))
 
     def _map(
-        self, kernel: Kernel, sample: Sample, mixing: MixingModel, numbers: Array
+        self, kernel: Kernel, task: Task, numbers: Array
     ) -> tuple[KernelMap, Sample]:
-        n_rows, seed = len(sample), self.random_state
+        sample, n_rows, seed = task.sample, len(task.sample), self.random_state
         # Left to itself, a fit is repeatable, as an exact one would be.
         is_own_choice = seed is None and is_name(self.n_components, "auto")
         rng = check_random_state(0 if is_own_choice else seed)
@@ -103,28 +97,19 @@ class KernelClassifier(ScoreClassifier):
                 chosen = np.sort(rng.choice(chosen, count, replace=False))
             kernel_map = map_on(kernel, sample, numbers, chosen)
             return kernel_map, map_sample(kernel_map, sample)
-
-        def favoured(values: Matrix) -> Array:
-            credit = mixing.agreement(values)
-            return credit == credit.max(axis=1, keepdims=True)
-
         most = int(np.clip(_MOST_CELLS // n_rows, *_MOST_LANDMARKS))
-        return grow_map(
-            kernel,
-            sample,
-            numbers,
-            encode=favoured,
-            loss=self._guide,
-            C=self.C,
-            fit_intercept=self.fit_intercept,
-            most=n_rows if n_rows <= _ALL_AT_LAST else most,
-            tol=self.tol,
-            rng=rng,
-        )
+        solver, targets = self._guide(super()._solver(task), sample, task.mixing)
+        return grow_map(kernel, targets, numbers, solver, min(most, n_rows), rng)
+
+    def _guide(
+        self, solver: Solver, sample: Sample, mixing: MixingModel
+    ) -> tuple[Solver, Targets]:
+        """Return the smooth problem by which a map is grown."""
+        return self._objective(solver).logistic, likelihood_targets(sample, mixing)
 
     def _solver(self, task: Task | None = None) -> Solver:
         """A grown map misses far more of the optimum than a rough solve does."""
-        solver = super()._solver()
+        solver = super()._solver(task)
         is_grown = task is not None and self._grows(len(task.sample))
         return replace(solver, tol=solver.rough().tol) if is_grown else solver
 

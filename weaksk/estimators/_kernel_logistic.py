@@ -4,7 +4,6 @@ from typing import Any
 
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
-from weaksk.losses._softmax import MarginalLikelihood
 from weaksk.mixing._base import MixingModel
 
 
@@ -49,8 +48,6 @@ class WeakKernelLogisticRegression(KernelClassifier):
     >>> model.predict([[-2], [0], [2]]).tolist()
     ['out', 'in', 'out']
     """
-
-    _guide = MarginalLikelihood()
 
     def __init__(
         self,

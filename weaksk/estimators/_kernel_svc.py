@@ -4,7 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from weaksk._fit._pilot import KERNEL_C
+from weaksk._fit._posterior import count_ambiguous
+from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
+from weaksk._fit._targets import Targets
+from weaksk._utils import Array, Matrix
 from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._kernel_base import KernelClassifier
 from weaksk.estimators._objectives import ConvexLoss
@@ -64,8 +68,6 @@ class WeakKernelSVC(KernelClassifier):
     ['out', 'in', 'out']
     """
 
-    _guide = MeanCandidateHinge()
-
     def __init__(
         self,
         loss: str | Loss = "auto",
@@ -112,3 +114,17 @@ class WeakKernelSVC(KernelClassifier):
     def _objective(self, solver: Solver) -> ConvexLoss:
         logistic = replace(solver, C=KERNEL_C * solver.C)
         return ConvexLoss(solver, logistic, self, "ova_squared_hinge")
+
+    def _guide(
+        self, solver: Solver, sample: Sample, mixing: MixingModel
+    ) -> tuple[Solver, Targets]:
+        """The logistic model if it is solved anyway, or else a hinge of the sets."""
+        is_first = self._objective(solver).fits_posteriors(mixing)
+        if is_first and count_ambiguous(sample, mixing):
+            return super()._guide(solver, sample, mixing)
+
+        def favoured(values: Matrix) -> Array:
+            credit = mixing.agreement(values)
+            return credit == credit.max(axis=1, keepdims=True)
+
+        return solver, Targets(sample, favoured, MeanCandidateHinge(), None)

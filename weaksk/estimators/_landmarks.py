@@ -12,16 +12,17 @@ from functools import partial
 import numpy as np
 
 from weaksk._fit._sample import Sample
+from weaksk._fit._solver import Solver
+from weaksk._fit._targets import Targets
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
 from weaksk._solvers._objective import class_scores, linear_scores
 from weaksk._solvers._rows import LARGE
-from weaksk._solvers._solve import solve
-from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._utils import Array, Matrix, positive, row_blocks
 from weaksk.losses._base import Loss, row_dot
 
-# Enough to rank the rows, for a tenth of a usual fit's time.
-_FIRST_LANDMARKS = 128
+# Enough to rank the rows.
+FIRST_LANDMARKS = 128
 # More than a workstation's memory, so the map is refused before it is tried.
 _MOST_BYTES = 2**37
 
@@ -48,30 +49,28 @@ def map_sample(kernel_map: KernelMap, sample: Sample) -> Sample:
 
 def grow_map(
     kernel: Kernel,
-    sample: Sample,
+    targets: Targets,
     numbers: Array,
-    *,
-    encode: Callable[[Matrix], Array],
-    loss: Loss,
-    C: float,
-    fit_intercept: bool,
+    solver: Solver,
     most: int,
-    tol: float,
     rng: np.random.RandomState,
 ) -> tuple[KernelMap, Sample]:
     """Add landmarks until the objective could fall by less than 2 sqrt(tol) of itself.
 
+    The part of it that even a perfect fit of the targets would keep is not counted.
     Returns the map, and the mapped sample with parameters from which to start.
     """
+    sample, C = targets.sample, solver.C
     own = np.concatenate(sample.each(lambda p, n: kernel.diagonal(p.X, n), numbers))
-    chosen = np.sort(rng.permutation(len(sample))[:_FIRST_LANDMARKS])
+    chosen = np.sort(rng.permutation(len(sample))[:FIRST_LANDMARKS])
     kernel_map, parameters = map_on(kernel, sample, numbers, chosen), None
     weight = sample.total_weight
-    enough = 2 * np.sqrt(tol)
+    kept = sum(sample.each(partial(_least_loss, targets.encode, targets.loss))) / weight
+    enough = 2 * np.sqrt(solver.tol)
     value = enough  # Until the objective is known, it is taken to be small.
 
     def gains(mapped: Sample, parameters: Array) -> tuple[Array, float]:
-        in_part = partial(_landmark_gains, encode, loss, C, parameters)
+        in_part = partial(_landmark_gains, targets.encode, targets.loss, C, parameters)
         importance, gain = np.hstack(mapped.each(in_part, own))
         importance[chosen] = 0
         return importance, gain.sum() * importance.any() / (C * weight * value)
@@ -83,14 +82,19 @@ def grow_map(
         # The last map's fit foretells this one's gains well, which may spare a solve.
         if parameters is not None and gains(mapped, parameters)[1] < enough:
             break
-        problem = mapped.problem(encode, loss, C, fit_intercept)
         # A fit on the way only ranks the rows, so it may miss a share of the loss.
-        result = solve(problem, start=parameters, tol=enough * np.sqrt(min(value, 1)))
-        parameters, value = result.parameters, max(result.value, 1e-300)
+        rough = replace(solver, tol=enough * np.sqrt(min(value, 1)), bar="")
+        result = rough.minimise(
+            replace(targets, sample=replace(mapped, start=parameters))
+        )
+        parameters = result.parameters
+        ridge = np.square(parameters[:-1]).sum() / (2 * C * weight)
+        value = max(result.value - kept, ridge, 1e-300)
         importance, share = gains(mapped, parameters)
         if share < enough:
             break
-        del mapped, problem
+        del mapped, result
+        solver.history.latest.clear()  # Nothing now holds the old features.
         # The more there is to gain, the larger the step; a short last one is skipped.
         size = len(chosen) * (2 + 3 * min(share, 1))
         size = most if 1.3 * size > most else int(size)
@@ -104,6 +108,16 @@ def grow_map(
         values = old.features(kernel_map.rows) @ parameters[:-1]
         parameters = np.vstack([kernel_map.basis.T @ values, parameters[-1]])
     return kernel_map, replace(mapped, start=parameters)
+
+
+def _least_loss(encode: Callable[[Matrix], Array], loss: Loss, part: Sample) -> float:
+    """Return the summed loss of scores that follow the targets, with a margin."""
+
+    def total(labels: Matrix, weight: Array) -> Array:
+        targets = encode(labels).astype(np.float64)
+        return weight @ loss.value_and_gradient(np.log(positive(targets)) + 1, targets)[0]
+
+    return float(part.sum_labels(total))
 
 
 def _landmark_gains(

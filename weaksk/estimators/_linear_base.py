@@ -33,6 +33,7 @@ from weaksk.mixing._unstated import as_mixing
 class LinearClassifier(ScoreClassifier):
     """Scores that are linear in the features as given."""
 
+    l1_ratio: float
     warm_start: bool
 
     coef_: Array
@@ -147,6 +148,9 @@ class LinearClassifier(ScoreClassifier):
         attributes = self._describe(targets, result.parameters)
         return attributes | {"n_iter_": result.n_iter, "_stream": stream}
 
+    def _solver(self, task: Task | None = None) -> Solver:
+        return replace(super()._solver(task), l1_ratio=self.l1_ratio)
+
     def _represent(self, task: Task) -> Task:
         if not (self.warm_start and hasattr(self, "coef_")):
             return task
@@ -187,7 +191,7 @@ def _update(
     solver: Solver, targets: Targets, start: Array | None, memory: dict[str, Any]
 ) -> tuple[Result, dict[str, Any]]:
     """Learn one batch; return the result, and what is remembered of all so far."""
-    problem = targets.problem(solver.C, solver.fit_intercept)
+    problem = solver.problem(targets)
     if start is None:
         start = np.zeros((problem.rows.shape[1] + 1, problem.n_scores))
     result, remembered = learn_batch(

@@ -33,6 +33,7 @@ class WeakLinearClassifier(LinearClassifier):
     {labels}
     {convex}
     {C}
+    {l1_ratio}
     {solver}
     {warm_start}
     {verbose}
@@ -73,6 +74,7 @@ class WeakLinearClassifier(LinearClassifier):
         shift: bool = True,
         solver: str = "auto",
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         tol: float = 5e-4,
         max_iter: int = 1000,
@@ -88,6 +90,7 @@ class WeakLinearClassifier(LinearClassifier):
         self.shift = shift
         self.solver = solver
         self.C = C
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter

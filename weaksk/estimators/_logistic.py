@@ -19,6 +19,7 @@ class WeakLogisticRegression(LinearClassifier):
     ----------
     {labels}
     {C}
+    {l1_ratio}
     {solver}
     {warm_start}
     {verbose}
@@ -54,6 +55,7 @@ class WeakLogisticRegression(LinearClassifier):
         mixing: MixingModel | None = None,
         classes: Any = None,
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         tol: float = 5e-4,
         max_iter: int = 1000,
@@ -65,6 +67,7 @@ class WeakLogisticRegression(LinearClassifier):
         self.mixing = mixing
         self.classes = classes
         self.C = C
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter

@@ -3,7 +3,9 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +18,7 @@ from weaksk._dask._sample import DaskSample
 from weaksk._fit._em import logistic_em
 from weaksk._fit._pilot import pilot
 from weaksk._fit._sample import Sample
-from weaksk._fit._solver import Solver
+from weaksk._fit._solver import History, Solver
 from weaksk._fit._steps import Fit, Steps
 from weaksk._fit._targets import (
     Targets,
@@ -29,6 +31,7 @@ from weaksk._solvers._objective import class_scores, linear_scores
 from weaksk._solvers._solve import choose_solver
 from weaksk._utils import Array, Matrix, positive, row_blocks, softmax
 from weaksk._utils._parameters import check_parameters
+from weaksk._utils._threads import threads_for
 from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._diagnosis import check_results
 from weaksk.estimators._docs import shared_docs
@@ -65,8 +68,10 @@ class ScoreClassifier(WeakClassifier):
     ) -> list[Self]:
         """Fit a copy for each C, reading the data only once.
 
-        Each copy is the model that :meth:`fit` gives at that C. A kernel map that does
-        not follow C is shared too. This estimator is left as it is.
+        The first solve is at a middle value, and each other starts from its neighbour.
+        So a copy is the model that :meth:`fit` gives, to within ``tol``, unless a loss
+        that is not convex has several optima. All share one kernel map, which is that
+        of the largest C. This estimator is left as it is.
 
         Parameters
         ----------
@@ -143,7 +148,10 @@ class ScoreClassifier(WeakClassifier):
         """Return the settings of all solves of one fit."""
         name = getattr(self, "solver", "auto")
         bar = type(self).__name__ if self.verbose else ""
-        return Solver(self.C, self.fit_intercept, name, self.tol, self.max_iter, bar)
+        solver = Solver(self.C, self.fit_intercept, name, self.tol, self.max_iter, bar)
+        return (
+            replace(solver, history=task.history) if task and task.history else solver
+        )
 
     @abstractmethod
     def _coefficients(self, parameters: Array, sample: Sample) -> dict[str, Any]:
@@ -176,18 +184,29 @@ class ScoreClassifier(WeakClassifier):
         """Fit a copy for each value of the penalty, on data that is prepared once."""
         if not np.iterable(values):
             raise ValueError(f"{name}s must be a list of numbers; got {values!r}.")
-        models = [clone(self).set_params(**{name: value}) for value in values]
-        for model in models:
-            check_parameters(model.get_params(deep=False))
-        return self._fit_together(models, data)
-
-    def _fit_together(self, models: list[Self], data: tuple[Any, ...]) -> list[Self]:
-        shared = clone(self)
+        values = list(values)
+        for value in values:
+            check_parameters({name: value})
+        if not values:
+            return []
+        shared = clone(self).set_params(
+            **{name: max(values) if name == "C" else values[0]}
+        )
         task = shared._prepare(*data)  # noqa: SLF001
-        fitted = [copy.copy(shared).set_params(**m.get_params(False)) for m in models]
-        for model in fitted:
-            model._fit_task(task._replace(attributes=copy.deepcopy(task.attributes)))  # noqa: SLF001
-        return fitted
+        models = [copy.copy(shared).set_params(**{name: value}) for value in values]
+        histories = {None: task.history or History()}
+        walk = (
+            _walk(values, self.C) if name == "C" else dict.fromkeys(range(len(values)))
+        )
+        with threads_for(len(task.sample)):
+            for at, before in walk.items():
+                history = histories[before].for_next_fit()
+                histories[at] = history
+                attributes = copy.deepcopy(task.attributes)
+                models[at]._fit_task(
+                    task._replace(attributes=attributes, history=history)
+                )  # noqa: SLF001
+        return models
 
     def _steps(self, task: Task) -> Steps:
         objective = self._objective(self._solver(task))
@@ -201,8 +220,8 @@ class ScoreClassifier(WeakClassifier):
         """Make the targets, and minimise their loss."""
         solver, targets = objective.solver, objective.targets(sample, mixing)
         result = solver.minimise(targets)
-        problem = targets.problem(solver.C, solver.fit_intercept)
-        check_results(problem, solver.results, objective.shift)
+        problem = solver.problem(targets)
+        check_results(problem, solver.history.results, objective.shift)
         temperature = find_temperature(targets, result.parameters)
         attributes = self._describe(targets, result.parameters) | solver.summary()
         attributes["temperature_"] = temperature
@@ -250,6 +269,20 @@ class ScoreClassifier(WeakClassifier):
             return super()._tally(X, y, sample_weight)
         check_is_fitted(self)
         return sum_rows(self._tally, X, y, sample_weight)
+
+
+def _walk(Cs: list[float], own: float) -> dict[int, int | None]:
+    """Order a path's positions, each with the one from which it starts.
+
+    A strong penalty lets the intercepts rule out a rare class, and a likelihood never
+    brings it back. So the walk goes up only from the estimator's own C, or the median.
+    """
+    order = np.argsort(Cs).tolist()
+    least = min(max(own, np.median(Cs)), max(Cs))
+    first = sum(least > C for C in Cs)
+    down, up = order[first::-1], order[first:]
+    steps = [*pairwise(down), *pairwise(up)]
+    return {order[first]: None} | {at: before for before, at in steps}
 
 
 def _loss_of(model: ScoreClassifier) -> Loss:

@@ -83,14 +83,32 @@ class MarginalLikelihood(SoftmaxLoss):
     traits = replace(SoftmaxLoss.traits, targets="likelihood")
 
     def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
-        return log_ratio(scores, targets, 1)
+        return _log_ratio(scores, targets, 1)
 
     def curvature(self, scores: Array, targets: Array) -> Array:
         # That of the complete-data problem, which bounds the true one from above.
         return softmax(scores)
 
 
-def log_ratio(scores: Array, weights: Array, power: float) -> tuple[Array, Array]:
+class TemperedLikelihood(MarginalLikelihood):
+    """log sum_k exp(f_k) - log mean_k exp(power f_k) / power, over the candidates k.
+
+    The targets weigh that mean. At a power of 1 this is the likelihood, up to a
+    constant, and it tends to the log loss of an even split as the power goes to 0.
+    """
+
+    def __init__(self, power: float) -> None:
+        self.power = power
+
+    def value_and_gradient(self, scores: Array, targets: Array) -> tuple[Array, Array]:
+        mass = targets.sum(axis=1, dtype=scores.dtype)
+        if not (power := float(self.power)):
+            return Log().value_and_gradient(scores, targets / mass[:, None])
+        value, gradient = _log_ratio(scores, targets, power)
+        return value + np.log(mass) / power, gradient
+
+
+def _log_ratio(scores: Array, weights: Array, power: float) -> tuple[Array, Array]:
     """Return log sum exp(f) - log sum weights exp(power f) / power, with gradient."""
     # Nearly all rows need no guard against overflow; the rest are done again.
     with np.errstate(all="ignore"):
