@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_circles
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
@@ -137,7 +138,7 @@ def test_rounding_does_not_choose_the_landmarks(kernel, rows, n_components):
 def test_the_rank_follows_the_penalty_and_reaches_the_exact_fit(model):
     X, Z, _ = blobs(1500, 4, 6, spread=2)
     model.set_params(tol=5e-4)
-    weak, strong = model.fit_path(X, Z, [0.01, 10])
+    weak, strong = (clone(model).set_params(C=C).fit(X, Z) for C in (0.01, 10))
     assert len(weak.support_) < len(strong.support_)
     exact = model.set_params(C=10, n_components=None).fit(X, Z)
     assert exact.objective_ <= strong.objective_ * 1.001 < 1.06 * exact.objective_
@@ -172,18 +173,27 @@ def test_svc_takes_every_loss(loss):
     assert WeakKernelSVC(loss).fit(X, Z).score(X, y) > 0.9
 
 
-def test_fit_path_maps_the_kernel_once(model):
-    calls = []
+@pytest.mark.parametrize("n_rows", [150, 600])
+def test_fit_path_maps_the_kernel_once(model, n_rows):
+    (X, Z, _), calls = blobs(n_rows), []
 
     def counting(A, B):
         calls.append(len(A))
         return rbf_kernel(A, B)
 
-    expected = model.set_params(kernel=counting, C=10).fit(X, Z).dual_coef_
+    model.set_params(kernel=counting, C=10, tol=1e-5).fit(X, Z)
     for_one = len(calls)
     path = model.fit_path(X, Z, [0.1, 1, 10])
     assert len(calls) == 2 * for_one
-    assert_array_equal(path[-1].dual_coef_, expected)
+    assert_array_equal(path[0].support_, model.support_)
+    assert_allclose(path[-1].predict_proba(NEW), model.predict_proba(NEW), atol=0.01)
+
+
+def test_the_solves_that_grow_a_map_are_limited_and_counted(model):
+    X, Z, _ = blobs(600)
+    with pytest.warns(ConvergenceWarning):
+        model.set_params(max_iter=2).fit(X, Z)
+    assert model.n_iter_ > 2 * (1 + isinstance(model, WeakKernelSVC))
 
 
 def test_repeated_rows_and_a_singular_kernel_fit(model):

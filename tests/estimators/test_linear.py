@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.common import blobs, name_of
 from weaksk import WeakLinearClassifier, WeakLogisticRegression
-from weaksk.mixing import Complementary, Independent, NoisyLabels
+from weaksk.mixing import Complementary, Hedged, Independent, NoisyLabels
 
 pytestmark = pytest.mark.filterwarnings("error")
 X, Z, Y = blobs(300)
@@ -142,12 +142,50 @@ def test_warm_start_goes_on_from_the_last_fit(model):
         model.fit(X[:, :2], Z)
 
 
-def test_fit_path_equals_separate_fits(model):
-    path = model.fit_path(X, Z, [0.01, 10])
+def test_fit_path_equals_separate_fits_in_fewer_passes(model):
+    Cs = [10, 0.01, 1, 3, 0.3, 1]
+    path = model.set_params(tol=1e-6).fit_path(X, Z, Cs)
     assert not hasattr(model, "coef_")
-    for fitted, C in zip(path, [0.01, 10], strict=True):
-        assert fitted.C == C
-        assert_array_equal(fitted.coef_, model.set_params(C=C).fit(X, Z).coef_)
+    apart = [clone(model).set_params(C=C).fit(X, Z) for C in Cs]
+    for fitted, expected in zip(path, apart, strict=True):
+        assert fitted.C == expected.C
+        assert fitted.objective_ == pytest.approx(expected.objective_, rel=1e-4)
+        assert_allclose(fitted.coef_, expected.coef_, atol=1e-3)
+    assert sum(m.n_passes_ for m in path) < sum(m.n_passes_ for m in apart)
+
+
+def test_a_path_keeps_the_classes_that_a_strong_penalty_rules_out():
+    X, _, y = blobs(400, 8, 10, spread=2)
+    rng = np.random.default_rng(0)
+    rows = np.flatnonzero((y > 2) | (rng.random(400) < 0.15))
+    Z = np.eye(8, dtype=bool)[y[rows]] | (rng.random((len(rows), 8)) < 0.6)
+    model = WeakLogisticRegression(mixing=Hedged(0))
+    last = model.fit_path(X[rows], Z, [1e-5, 1e-4, 1e-3, 1])[-1]
+    assert last.objective_ == pytest.approx(model.fit(X[rows], Z).objective_, rel=1e-4)
+
+
+def test_the_convex_solve_starts_where_the_logistic_one_ended():
+    first, both = WeakLogisticRegression().fit(X, Z), WeakLinearClassifier().fit(X, Z)
+    assert first.n_passes_ < both.n_passes_ <= first.n_passes_ + 3
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_dense_one_hot_features_give_the_optimum(offset):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=1500)
+    X = np.c_[
+        np.eye(60)[rng.integers(30, size=1500) + 15 * y], y + rng.normal(size=1500)
+    ]
+    expected = LogisticRegression(tol=1e-10, max_iter=1000).fit(X, y).predict_proba(X)
+    X[:, -1] += offset
+    assert_allclose(
+        WeakLogisticRegression().fit(X, y).predict_proba(X), expected, atol=5e-3
+    )
+
+
+def test_large_float64_features_are_not_copied():
+    X, Z, _ = blobs(40_000, 3, 100)
+    assert peak_memory(lambda: WeakLinearClassifier().fit(X, Z)) < X.nbytes / 2
 
 
 @pytest.mark.parametrize(

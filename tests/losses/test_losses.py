@@ -13,7 +13,7 @@ from tests import brute_force as bf
 from weaksk.losses import Background, OneVsAll, Pairwise, Savage
 from weaksk.losses._base import has_probabilities
 from weaksk.losses._names import LOSSES, as_loss
-from weaksk.losses._softmax import MarginalLikelihood
+from weaksk.losses._softmax import MarginalLikelihood, TemperedLikelihood
 
 
 def decay(t):
@@ -240,6 +240,30 @@ def test_erratum_the_marginal_likelihood_is_proper_but_no_virtual_label_loss():
     # Were it Y'l(f), its six values would span three dimensions as f varies.
     points = np.random.default_rng(0).normal(size=(20, 3))
     assert np.linalg.matrix_rank([marginal(f) for f in points]) == 6
+
+
+@pytest.mark.parametrize("power", [0, 0.3, 0.7, 1])
+@pytest.mark.parametrize("scale", [1, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_tempered_likelihood_is_its_formula(power, scale, dtype):
+    rng = np.random.default_rng(0)
+    scores = (scale * rng.normal(size=(40, 4))).astype(dtype)
+    weights = rng.random((40, 4)) * (
+        np.arange(40)[:, None] % 15 + 1 >> np.arange(4) & 1
+    )
+    shares = weights / weights.sum(axis=1, keepdims=True)
+
+    def formula(f):
+        if not power:
+            return logsumexp(f, axis=1) - (shares * f).sum(axis=1)
+        return logsumexp(f, axis=1) - logsumexp(power * f, axis=1, b=shares) / power
+
+    loss, f = TemperedLikelihood(power), scores.astype(float)
+    value, gradient = loss.value_and_gradient(scores, weights.astype(dtype))
+    slopes = [(formula(f + h) - formula(f - h)) / 2e-5 for h in 1e-5 * np.eye(4)]
+    assert value.dtype == gradient.dtype == dtype
+    assert_allclose(value, formula(f), atol=1e-5 * scale)
+    assert_allclose(gradient, np.transpose(slopes), atol=1e-4)
 
 
 def test_the_plain_pairwise_hinge_is_not_calibrated():

@@ -26,6 +26,7 @@ def cases():
     linear, likelihood = weaksk.WeakLinearClassifier, weaksk.WeakLogisticRegression
     yield "linear", linear(), sets
     yield "logistic", likelihood(), sets
+    yield "lasso", linear(l1_ratio=0.5), sets
     yield "svc", weaksk.WeakKernelSVC(mixing=mixing.Independent()), sets
     yield "kernel", weaksk.WeakKernelLogisticRegression(n_components=10), sets
     yield (

@@ -97,6 +97,19 @@ def test_a_solve_that_falls_short_says_so(solver, settings, ends):
     assert model.status_ in ends
 
 
+def test_max_iter_holds_where_float32_has_used_it_up():
+    X, _, y = blobs(5000, 5, 8)
+    with pytest.warns(ConvergenceWarning):
+        assert WeakLogisticRegression(max_iter=2).fit(X, y).n_iter_ == 2
+
+
+def test_a_warm_start_may_have_a_shift_that_all_classes_share():
+    problem = Problem(LocalRows(X, ONE_HOT.__getitem__, None, 5), Log(), 5, len(X), 1)
+    cold = solve(problem)
+    warm = solve(problem, start=cold.parameters + 1)
+    assert warm.value == pytest.approx(cold.value, abs=1e-6)
+
+
 def test_badly_scaled_features_cost_few_iterations():
     skewed = X @ np.random.default_rng(0).normal(size=(8, 8)) * np.logspace(0, 5, 8)
     assert WeakLogisticRegression(C=1e4).fit(skewed + 1e3, Y).n_iter_ < 40

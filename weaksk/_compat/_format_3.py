@@ -7,6 +7,7 @@ from weaksk._utils._saved import upgrade_3
 from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
+from weaksk.estimators._linear_base import LinearClassifier
 from weaksk.mixing import Bags, Counts, Hedged, Labels
 from weaksk.preprocessing import TableEncoder
 
@@ -23,6 +24,8 @@ def _hedged(model: Hedged) -> None:
 def _estimator(model: WeakClassifier) -> None:
     """``balance`` becomes a mixing model, and so does a ``mixing_`` of None."""
     state = model.__dict__
+    if isinstance(model, LinearClassifier):
+        state["l1_ratio"] = 0.0
     balance = state.pop("balance", "auto")
     if state["mixing"] is None and balance != "auto":
         without = (

@@ -115,7 +115,9 @@ def _least_loss(encode: Callable[[Matrix], Array], loss: Loss, part: Sample) -> 
 
     def total(labels: Matrix, weight: Array) -> Array:
         targets = encode(labels).astype(np.float64)
-        return weight @ loss.value_and_gradient(np.log(positive(targets)) + 1, targets)[0]
+        return (
+            weight @ loss.value_and_gradient(np.log(positive(targets)) + 1, targets)[0]
+        )
 
     return float(part.sum_labels(total))
 

@@ -184,28 +184,22 @@ class ScoreClassifier(WeakClassifier):
         """Fit a copy for each value of the penalty, on data that is prepared once."""
         if not np.iterable(values):
             raise ValueError(f"{name}s must be a list of numbers; got {values!r}.")
-        values = list(values)
-        for value in values:
-            check_parameters({name: value})
-        if not values:
+        models = [clone(self).set_params(**{name: value}) for value in values]
+        for model in models:
+            check_parameters(model.get_params(deep=False))
+        if not models:
             return []
-        shared = clone(self).set_params(
-            **{name: max(values) if name == "C" else values[0]}
-        )
+        Cs = [getattr(model, "C", 1) for model in models]
+        shared = clone(models[np.argmax(Cs)])
         task = shared._prepare(*data)  # noqa: SLF001
-        models = [copy.copy(shared).set_params(**{name: value}) for value in values]
-        histories = {None: task.history or History()}
-        walk = (
-            _walk(values, self.C) if name == "C" else dict.fromkeys(range(len(values)))
-        )
+        histories: dict[int | None, History] = {None: task.history or History()}
         with threads_for(len(task.sample)):
-            for at, before in walk.items():
-                history = histories[before].for_next_fit()
-                histories[at] = history
-                attributes = copy.deepcopy(task.attributes)
-                models[at]._fit_task(
-                    task._replace(attributes=attributes, history=history)
-                )  # noqa: SLF001
+            for at, before in _walk(Cs, getattr(self, "C", 1)).items():
+                histories[at] = histories[before].for_next_fit()
+                own = Task(*task[:2], copy.deepcopy(task.attributes), histories[at])
+                settings = models[at].get_params(deep=False)
+                models[at] = copy.copy(shared).set_params(**settings)
+                models[at]._fit_task(own)  # noqa: SLF001
         return models
 
     def _steps(self, task: Task) -> Steps:
