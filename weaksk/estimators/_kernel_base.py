@@ -49,7 +49,7 @@ class KernelClassifier(ScoreClassifier):
         check_kernel(self.kernel)
 
     def _grows(self, n_rows: int) -> bool:
-        """Whether the landmarks are grown; that saves nothing if one step could take all."""
+        """Whether the landmarks are grown, as they are unless one step takes all."""
         return is_name(self.n_components, "auto") and n_rows > 4 * FIRST_LANDMARKS
 
     def _n_landmarks(self, sample: Sample) -> int:

@@ -116,7 +116,7 @@ class LinearClassifier(ScoreClassifier):
 
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""
-        sample, mixing, _ = task
+        sample, mixing = task.sample, task.mixing
         objective, stream = (
             self._objective(self._solver()),
             getattr(self, "_stream", {}),
@@ -204,7 +204,7 @@ def _update(
 
 def _split_batch(task: Task) -> Iterator[Task]:
     """Yield the answered rows, whose labels are then exact, and the other rows."""
-    sample, mixing, attributes = task
+    sample, mixing, attributes, _ = task
     if len(rows := sample.answered):
         known, exact = answers_as_labels(sample, rows)
         yield Task(known, exact, attributes)

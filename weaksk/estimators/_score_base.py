@@ -196,7 +196,8 @@ class ScoreClassifier(WeakClassifier):
         with threads_for(len(task.sample)):
             for at, before in _walk(Cs, getattr(self, "C", 1)).items():
                 histories[at] = histories[before].for_next_fit()
-                own = Task(*task[:2], copy.deepcopy(task.attributes), histories[at])
+                attributes = copy.deepcopy(task.attributes)
+                own = Task(task.sample, task.mixing, attributes, histories[at])
                 settings = models[at].get_params(deep=False)
                 models[at] = copy.copy(shared).set_params(**settings)
                 models[at]._fit_task(own)  # noqa: SLF001
