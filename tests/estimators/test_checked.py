@@ -15,6 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.common import all_estimators, blobs, name_of
 from weaksk import WeakKernelSVC, WeakLinearClassifier, WeakLogisticRegression
+from weaksk.inspection import plan_checks
+from weaksk.labels._checked import read_answers
 from weaksk.mixing import (
     Annotators,
     Hedged,
@@ -257,3 +259,20 @@ def test_the_correction_is_given_the_gradient_of_its_loss(monkeypatch):
     monkeypatch.setattr("weaksk._fit._correction.minimize", checked)
     WeakLogisticRegression().fit(X, Z, checked=answers(range(20)))
     assert max(errors) < 1e-3
+
+
+def test_mistakes_beside_a_sheet_count_for_their_own_rows_only():
+    """The features tell so little here that mistakes look like any other rows."""
+    X, labels, y = blobs(1500, 4, spread=0.5)
+    plain = WeakLogisticRegression().fit(X, labels)
+    sheet = plan_checks(labels, plain.predict_proba(X), 60, random_state=0)
+    sheet["true_class"] = y[sheet["row"]]
+    mistakes = np.flatnonzero(plain.disambiguate(X, labels).argmax(axis=1) != y)[:100]
+    checked = [sheet, answers(mistakes, y)]
+    model = WeakLogisticRegression().fit(X, labels, checked=checked)
+    assert model.score(X, y) > plain.score(X, y) - 0.015
+    # Folds cut the answers as a column, which must still tell the two apart.
+    column = read_answers(checked, len(y), model.classes_, None).column(
+        1500, model.classes_
+    )
+    assert_allclose(clone(model).fit(X, labels, checked=column).coef_, model.coef_)

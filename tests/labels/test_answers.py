@@ -15,7 +15,7 @@ CLASSES = np.array(["ash", "elm", "fir/pine", "oak or not"])
 
 
 def read(checked, classes=CLASSES, n_rows=6):
-    rows, sets = read_answers(checked, n_rows, np.asarray(classes), None)
+    rows, sets, _ = read_answers(checked, n_rows, np.asarray(classes), None)
     return {row: np.flatnonzero(s).tolist() for row, s in zip(rows, sets, strict=True)}
 
 

@@ -146,6 +146,7 @@ class DaskSample(Sample):
             groups=self.groups,
             are_copies=self.are_copies,
             answers=self.answers,
+            is_drawn=self.is_drawn,
         )
 
     def rows(self, encode: Callable[[Matrix], Array], start: int = 0) -> Rows:

@@ -23,12 +23,12 @@ def with_answers(sample: Sample, checked: Any, X: Any, y: Any) -> Sample:
     if checked is None or (isinstance(checked, list) and not checked):
         return sample
     classes, like = sample.labels.classes, X if hasattr(X, "iloc") else y
-    rows, sets = read_answers(checked, len(sample), classes, like).given
+    rows, sets, is_drawn = read_answers(checked, len(sample), classes, like).given
     at, named = np.nonzero(sets)
     shape = len(sample), len(classes)
-    return replace(
-        sample, answers=sparse.csr_array((sets[sets], (rows[at], named)), shape)
-    )
+    answers = sparse.csr_array((sets[sets], (rows[at], named)), shape)
+    is_drawn = np.isin(np.arange(len(sample)), rows[is_drawn])
+    return replace(sample, answers=answers, is_drawn=is_drawn)
 
 
 def with_trusted_votes(sample: Sample, mixing: MixingModel) -> Sample:
@@ -76,10 +76,9 @@ def follow_answers(
     likelihood = used.by_row(lambda y, _: likelihood_rows(mixing, y))
     beliefs = Beliefs(posterior[is_used], proba[is_used], likelihood, _named(used))
     posterior = posterior.astype(np.float64)
-    answers, copies = (
-        Answers(rows, known.labels.values),
-        with_copies_grouped(known).groups,
-    )
+    is_drawn = np.zeros(len(rows), bool) if known.is_drawn is None else known.is_drawn
+    answers = Answers(rows, known.labels.values, is_drawn)
+    copies = with_copies_grouped(known).groups
     posterior[is_used] = correct_posteriors(beliefs, answers, learn, copies)
     return compute_posterior(0, posterior, sample.weights, sample.labels.shares)
 

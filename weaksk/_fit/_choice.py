@@ -34,13 +34,13 @@ class Kinds(NamedTuple):
 
 
 def list_kinds(
-    posterior: Array, proba: Array, is_ambiguous: Array, rows: Array, truth: Array
+    posterior: Array, proba: Array, likelihood: Array, rows: Array, truth: Array
 ) -> list[Kinds]:
     """Sort the cases by their class, and by whether the likeliest class is wrong."""
     # Cautious, so that a poor fit cannot make a search for its mistakes look unlikely.
     chance = (2 * posterior + proba + 1 / proba.shape[1]) / 4
     # However rows are chosen, ambiguous labels may be checked more often than others.
-    stratum = 1 * is_ambiguous
+    stratum = 1 * (np.count_nonzero(likelihood, axis=1) > 1)
     rate = (
         np.bincount(stratum[rows], minlength=2)[stratum] / np.bincount(stratum)[stratum]
     )
@@ -57,6 +57,24 @@ def list_kinds(
         kinds(np.asarray, chance, posterior),
         kinds(verdicts, verdicts(chance, is_wrong), verdicts(posterior, is_wrong)),
     ]
+
+
+def are_like_the_drawn(sortings: list[Kinds], is_drawn: Array) -> bool:
+    """Whether the other answers' kinds probably have the same shares as the drawn."""
+    counts = [
+        (each.seen[is_drawn].sum(0), each.seen[~is_drawn].sum(0)) for each in sortings
+    ]
+    return all(
+        _log_evidence(drawn + rest) >= _log_evidence(drawn) + _log_evidence(rest)
+        for drawn, rest in counts
+    )
+
+
+def _log_evidence(counts: Array) -> float:
+    """Return the log-probability of a sequence of kinds, under the Dirichlet prior."""
+    prior = _CONCENTRATION / len(counts)
+    total = gammaln(_CONCENTRATION + counts.sum()) - gammaln(_CONCENTRATION)
+    return np.sum(gammaln(prior + counts) - gammaln(prior)) - total
 
 
 def fair_weights(kinds: Kinds) -> Array:
@@ -81,10 +99,7 @@ def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -
     """
     log_odds = []
     for seen, lift, _, of in sortings:
-        prior = _CONCENTRATION / seen.shape[1]
-        search = np.sum(gammaln(prior + weight @ seen) - gammaln(prior))
-        search -= gammaln(_CONCENTRATION + weight.sum()) - gammaln(_CONCENTRATION)
-        search += log_likelihood(lift, seen, weight)
+        search = _log_evidence(weight @ seen) + log_likelihood(lift, seen, weight)
         fair = logsumexp(
             log_likelihood(of(held_out), seen, weight), b=1 / len(held_out)
         )

@@ -12,9 +12,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from weaksk._fit._choice import (
+    are_like_the_drawn,
     chance_of_no_search,
     fair_weights,
     list_kinds,
@@ -59,14 +60,20 @@ def correct_posteriors(
     Answers with the same number in ``copies`` are held out together.
     """
     posterior = beliefs.posterior.astype(np.float64)
-    is_exact = answers.sets.sum(axis=1) == 1
-    rows, truth = answers.where(is_exact)
-    cases = np.c_[truth.argmax(axis=1), rows if copies is None else copies[is_exact]]
+    is_used = answers.sets.sum(axis=1) == 1
+    rows, truth, is_drawn = answers.where(is_used)
+    # Beside a plan's rows, others speak for more than themselves only if alike.
+    if 0 < is_drawn.sum() < len(rows) and not are_like_the_drawn(
+        list_kinds(*beliefs[:3], rows, truth), is_drawn
+    ):
+        is_used &= answers.is_drawn
+        rows, truth, _ = answers.where(is_used)
+    cases = np.c_[truth.argmax(axis=1), rows if copies is None else copies[is_used]]
     fold = np.unique(cases, axis=0, return_inverse=True)[1].ravel() % _N_FOLDS
     if fold.any():  # Otherwise no answer is left to test a correction on.
         posterior += _correction(beliefs, rows, truth, fold, learn)
     # An answer is certain about its own row, even if the label rules it out.
-    rows, sets = answers.given
+    rows, sets, _ = answers.given
     posterior[rows] = normalise(sets * positive(posterior[rows]))
     return posterior
 
@@ -75,10 +82,9 @@ def _correction(
     beliefs: Beliefs, rows: Array, truth: Array, fold: Array, learn: Learner | None
 ) -> Array:
     """Return what to add to each posterior, given some true classes as one-hot rows."""
-    posterior, proba, likelihood, _ = beliefs
+    posterior, proba = beliefs.posterior, beliefs.proba
     splits = [(fold != k, fold == k) for k in np.unique(fold)]
-    is_ambiguous = np.count_nonzero(likelihood, axis=1) > 1
-    sortings = list_kinds(posterior, proba, is_ambiguous, rows, truth)
+    sortings = list_kinds(*beliefs[:3], rows, truth)
     weight = np.prod([fair_weights(each) for each in sortings], axis=0).clip(_FLOOR)
 
     opinions = []
@@ -98,10 +104,8 @@ def _correction(
         share * softmax(design.scores(answered.fit(truth, weight, scale)))
         for share, scale in zip(shares, _SCALES, strict=True)
     )
-    trust = chance_of_no_search(sortings, held_out, weight) * reach(
-        posterior, proba, rows
-    )
-    return trust[:, None] * (corrected - posterior)
+    trust = chance_of_no_search(sortings, held_out, weight)
+    return trust * reach(posterior, proba, rows)[:, None] * (corrected - posterior)
 
 
 class _Design(NamedTuple):
@@ -143,10 +147,5 @@ class _Design(NamedTuple):
 
         transposed = self.features.T.tocsr()
         start = np.zeros(len(self.evidence) + self.features.shape[1] * truth.shape[1])
-        # Answers may discount the posterior or the label, but turn no source around.
-        least = np.full(len(start), -np.inf)
-        least[: len(self.evidence)] = [-1, 0, -1, 0][: len(self.evidence)]
-        found = minimize(
-            objective, start, jac=True, bounds=Bounds(least / scale), tol=1e-4
-        )
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-4)
         return scale * found.x

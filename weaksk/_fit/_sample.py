@@ -46,6 +46,8 @@ class Sample:
     """Edges between nodes, if ``X`` holds each row's node."""
     answers: Matrix = None
     """In a sparse row for each row, the classes that an expert's answer allows."""
+    is_drawn: Array | None = None
+    """Whether a plan of checks has drawn the row."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -124,7 +126,8 @@ class Sample:
 
     def _vectors_at(self, rows: Array) -> dict[str, Any]:
         """Cut the groups and the answers, and drop the folds, which no longer fit."""
-        vectors = {"groups": self.groups, "answers": self.answers, "splits": None}
+        vectors = {"groups": self.groups, "splits": None}
+        vectors |= {"answers": self.answers, "is_drawn": self.is_drawn}
         return {name: v if v is None else v[rows] for name, v in vectors.items()}
 
     def collect(self) -> "Sample":

@@ -17,6 +17,10 @@ _READ_AS_MISSING = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan"}
 _CODE = re.compile(r"n(\d+)-of(\d+)-in(\d+)-(\w{8})-(\w{8})-([\w-]+)")
 
 
+class _Drawn(frozenset[Any]):
+    """In a column, the answer for a row that a plan has drawn."""
+
+
 class Answers(NamedTuple):
     """What an expert has said of some rows."""
 
@@ -24,10 +28,12 @@ class Answers(NamedTuple):
     """Ascending positions."""
     sets: Array
     """For each of them, the sorted classes that it may be; all if it was left blank."""
+    is_drawn: Array
+    """Whether a plan has drawn the row, so that its class played no part."""
 
     def where(self, keep: Any) -> "Answers":
         """Return the answers that a mask marks."""
-        return Answers(self.rows[keep], self.sets[keep])
+        return Answers(*(each[keep] for each in self))
 
     @property
     def given(self) -> "Answers":
@@ -37,7 +43,8 @@ class Answers(NamedTuple):
     def column(self, n_rows: int, classes: Array) -> Array:
         """Return them with an entry for each row, so that folds can cut them."""
         column = np.full(n_rows, None)
-        column[self.rows] = [frozenset(classes[each].tolist()) for each in self.sets]
+        for row, marks, is_drawn in zip(*self, strict=True):
+            column[row] = (_Drawn if is_drawn else frozenset)(classes[marks].tolist())
         return column
 
 
@@ -81,9 +88,8 @@ def read_rounds(checked: Any, n_rows: int, classes: Array, like: Any) -> list[Ro
     def is_round(entry: Any) -> bool:
         if isinstance(entry, list | tuple | np.ndarray):  # It may be one row's classes.
             return len(entry) == n_rows or len(entry) > len(classes)
-        return (is_list_like(entry) and not isinstance(entry, Set)) or hasattr(
-            entry, "columns"
-        )
+        is_column = is_list_like(entry) and not isinstance(entry, Set)
+        return is_column or hasattr(entry, "columns")
 
     if checked is None:
         return []
@@ -102,10 +108,9 @@ def read_rounds(checked: Any, n_rows: int, classes: Array, like: Any) -> list[Ro
 
 def merge_rounds(rounds: list[Round], n_classes: int) -> Answers:
     """Join the answers. A row that was asked twice keeps what both answers allow."""
-    none = Answers(np.zeros(0, np.intp), np.zeros((0, n_classes), bool))
-    asked, sets = map(
-        np.concatenate, zip(none, *(each.answers for each in rounds), strict=True)
-    )
+    none = np.zeros(0, np.intp), np.zeros((0, n_classes), bool), np.zeros(0, bool)
+    parts = zip(none, *(each.answers for each in rounds), strict=True)
+    asked, sets, is_drawn = map(np.concatenate, parts)
     rows, position = np.unique(asked, return_inverse=True)
     merged = np.ones((len(rows), n_classes), dtype=bool)
     np.logical_and.at(merged, position, sets)
@@ -114,7 +119,7 @@ def merge_rounds(rounds: list[Round], n_classes: int) -> Answers:
             f"Row {name_some(rows[is_empty])} has answers that contradict each other. "
             "Correct the wrong one, or leave it blank."
         )
-    return Answers(rows, merged)
+    return Answers(rows, merged, np.isin(rows, asked[is_drawn]))
 
 
 def own_column(
@@ -149,7 +154,8 @@ def _read_column(column: Any, n_rows: int, classes: Array, like: Any) -> Round:
     cells = pd.Series(list(column) if is_flat else np.ravel(column), dtype=object)
     cells = cells[~_is_blank(cells)]
     rows = cells.index.to_numpy(np.intp)
-    return Round(Answers(rows, _read_cells(cells, rows, classes)))
+    is_drawn = np.array([isinstance(cell, _Drawn) for cell in cells], dtype=bool)
+    return Round(Answers(rows, _read_cells(cells, rows, classes), is_drawn))
 
 
 def _read_sheets(table: pd.DataFrame, n_rows: int, classes: Array) -> list[Round]:
@@ -177,7 +183,8 @@ def _read_sheets(table: pd.DataFrame, n_rows: int, classes: Array) -> list[Round
                 f"got {name_some(part[~is_known])}. Restore it from the plan."
             )
         at = part.to_numpy(np.intp)
-        answers = Answers(at, _read_cells(cells[part.index], at, classes))
+        sets = _read_cells(cells[part.index], at, classes)
+        answers = Answers(at, sets, np.full(len(at), plan is not None))
         rounds.append(Round(answers, plan, table.loc[part.index]))
     return rounds
 

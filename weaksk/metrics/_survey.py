@@ -41,7 +41,7 @@ def _total(
     payoff: Array, posteriors: Posteriors, checks: Checks, confidence: float
 ) -> Array:
     """Return the estimate of a payoff's total, and the ends of its interval."""
-    rows, sets = checks.answers
+    rows, sets, _ = checks.answers
     expected = (posteriors.posterior * payoff).sum(axis=1)
     least, most = payoff.min(axis=1), payoff.max(axis=1)
     spread = most - least

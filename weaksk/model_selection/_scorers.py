@@ -128,7 +128,8 @@ class HeldOut:
         labels = model.read(self.y, known, strict=False)
         given = check_weights(self.sample_weight, len(labels))
         table, weight = metric.table(model, labels, given)
-        rows, sets = read_answers(self.answers, len(labels), labels.classes, None).given
+        answers = read_answers(self.answers, len(labels), labels.classes, None)
+        rows, sets, _ = answers.given
         if len(rows):
             truth = plain.read(sets, labels.classes)
             table[rows], weight[rows] = metric.table(plain, truth, given[rows])

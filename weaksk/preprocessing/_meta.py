@@ -156,8 +156,8 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
             values = likelihood_rows(fitted_to(mixing, labels, None, weight)[0], values)
         expected = values * is_labelled[:, None].astype(np.float64)
         like = X if hasattr(X, "iloc") else y
-        answered, sets = read_answers(checked, len(labels), labels.classes, like).given
-        expected[answered] = sets
+        answers = read_answers(checked, len(labels), labels.classes, like).given
+        expected[answers.rows] = answers.sets
         if not (weight := weight * expected.any(axis=1)).any():
             raise ValueError(
                 "Every row lacks a label or has a sample_weight of zero. Label some."
