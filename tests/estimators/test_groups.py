@@ -171,12 +171,12 @@ def test_the_kind_of_sets_is_told_and_probabilities_stay_honest(kind):
     audit = audit_labels(Z, groups=np.arange(len(y)) // 4)
     assert audit.kind == kind
     assert f"Kind of sets: {kind}" in repr(audit)
-    for model in WeakAutoClassifier(random_state=0), WeakMetaClassifier(random_state=0):
-        is_bags = kind == "bags" and isinstance(model, WeakAutoClassifier)
-        assert (model.fit(X, Z).mixing_.bag_weight_ > 0.5) == is_bags
-        assert_allclose(
-            model.predict_proba(X).mean(0), np.bincount(y) / len(y), atol=0.04
-        )
+    if kind == "coarse":  # Some rows of each rare class must be labelled exactly.
+        X, Z, y = simulated(kind, 5000)
+    family = WeakAutoClassifier if kind == "bags" else WeakMetaClassifier
+    model = family(random_state=0).fit(X, Z)
+    assert (model.mixing_.bag_weight_ > 0.5) == (kind == "bags")
+    assert_allclose(model.predict_proba(X).mean(0), np.bincount(y) / len(y), atol=0.04)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -19,7 +19,7 @@ from weaksk.mixing._class_prior import read_class_weight
 from weaksk.mixing._patterns import Counts, add_counts
 
 # EM around a whole model: its most rounds, and the change of the mean row that ends it.
-MAX_ROUNDS, ROUND_TOL = 50, 3e-3
+MAX_ROUNDS, ROUND_TOL = 100, 1e-2
 # Stated shares are rough, and may miss what the labels allow by this much.
 _ROUGHLY = 0.05
 

@@ -1,6 +1,7 @@
 """The E step: from predictions and all that is known of the rows, to posteriors."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,7 +56,6 @@ class EStep:
 
     def __init__(self, sample: Sample, mixing: MixingModel) -> None:
         self.sample, self.mixing, self.weight = sample, mixing, sample.weights
-        self.loss = likelihood_loss(mixing)
         rows = sample.by_row(lambda y, _: with_factors(mixing, scoring_rows(mixing, y)))
         self.rows = np.asfortranarray(rows, dtype=np.float64)
         """The likelihood rows by which predictions are judged."""
@@ -89,20 +89,35 @@ class EStep:
         return compute_posterior(0, found, self.weight, self.sample.labels.shares)
 
     def _together(self, proba: Array) -> Array:
-        values = self.sample.by_row(lambda y, _: y)
-        return self.mixing.e_step(values, self.weight, proba, self.sample.user_groups)
+        groups = self.sample.user_groups
+        return self.mixing.e_step(self._values, self.weight, proba, groups)
+
+    @cached_property
+    def _values(self) -> Array:
+        return self.sample.by_row(lambda y, _: y)
 
     def without_features(self) -> Array:
-        """Return each row's probabilities under the best model that has no features."""
+        """Return each row's probabilities under the best model that has no features.
+
+        Among bags the classes are left equal: a frequent one would take others' rows.
+        """
+        n_classes = self.rows.shape[1]
+        if self.mixing.traits.ties == "groups":
+            return np.full(self.rows.shape, 1 / n_classes)
+        keys = self.rows @ np.random.RandomState(0).rand(n_classes)
+        _, first, label = np.unique(keys, return_index=True, return_inverse=True)
+        rows, weight = self.rows[first], np.bincount(label, self.weight)
 
         def m_step(posterior: Array) -> Array:
-            shares = self.weight @ posterior + 1e-7 * self.weight.sum()
-            return np.broadcast_to(shares / shares.sum(), posterior.shape)
+            shares = weight @ posterior / weight.sum() + 1e-7
+            return np.broadcast_to(shares / shares.sum(), rows.shape)
 
-        start = normalise(self.rows)
-        return run_em(
-            m_step, self.alone, start, self.weight, max_iter=100, tol=1e-4
-        ).model
+        e_step = partial(posterior_of, self.mixing, rows)
+        rounds = 100 if self.mixing.traits.likelihood else 1
+        found = run_em(
+            m_step, e_step, normalise(rows), weight, max_iter=rounds, tol=1e-4
+        )
+        return found.model[label]
 
     def adapted(self, proba: Array) -> MixingModel:
         """Return the mixing model as its E step takes it under these predictions."""
@@ -110,9 +125,30 @@ class EStep:
             return self.mixing
         return self.mixing.m_step(self.sample.labels, self.weight, proba)
 
+    @cached_property
+    def split(self) -> Array:
+        """Each row divided among its classes as its label alone would have it."""
+        return normalise(self.rows)
+
+    def _judge(self, scores: Array) -> tuple[Array, Array]:
+        """Return each row's held-out loss, and its gradient in the scores.
+
+        The tempered likelihood is bounded however sure a model is among the candidates,
+        so it cannot calibrate. Here the hedge is a part of the log loss of the split.
+        """
+        if not self.mixing.traits.likelihood:
+            return Log().value_and_gradient(scores, self.rows)
+        plain = MarginalLikelihood().value_and_gradient(scores, self.rows)
+        if not (hedge := self.mixing.traits.hedge):
+            return plain
+        even = Log().value_and_gradient(scores, self.split)
+        return plain[0] + hedge * (even[0] - plain[0]), plain[1] + hedge * (
+            even[1] - plain[1]
+        )
+
     def mean_loss(self, scores: Array) -> float:
-        """Return the labels' mean negative log-likelihood under softmax(scores)."""
-        values = self.loss.value_and_gradient(scores, self.rows)[0]
+        """Return the labels' mean loss under softmax(scores)."""
+        values = self._judge(scores)[0]
         return float(self.weight @ values / max(self.weight.sum(), 1e-300))
 
     def blend(
@@ -129,9 +165,9 @@ class EStep:
 
         def objective(weights: Array) -> tuple[float, Array]:
             total = np.tensordot(weights, by_class, 1).T
-            values, gradient = self.loss.value_and_gradient(total, self.rows)
+            values, gradient = self._judge(total)
             slope, away = np.tensordot(by_class, gradient.T * weight), weights - even
             return weight @ values + away @ away, slope + 2 * away
 
         bounds = Bounds(np.broadcast_to(least, even.shape), np.inf)
-        return minimize(objective, start * even, jac=True, bounds=bounds).x
+        return minimize(objective, start * even, jac=True, bounds=bounds, tol=1e-6).x

@@ -274,8 +274,6 @@ class WeakBoostingClassifier(WeakClassifier):
         }
         labels = EStep(train, mixing)
         proba = labels.without_features()
-        if mixing.traits.ties == "groups":  # Frequent classes would take others' rows.
-            proba = np.full_like(proba, 1 / proba.shape[1])
         baseline = np.log(proba[0])
 
         def gradient_at(scores: Array) -> Array:

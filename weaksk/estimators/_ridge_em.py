@@ -11,7 +11,7 @@ from weaksk._fit._folds import refuse_lone_group
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._models._ridge import Ridge
-from weaksk._utils import Array, normalise, softmax
+from weaksk._utils import Array, softmax
 from weaksk._utils._em import EMResult, run_em
 from weaksk.mixing._base import MixingModel
 
@@ -69,17 +69,28 @@ class RidgeEM:
             return parameters, power * scores
 
         def e_step(model: tuple[Array, Array]) -> Array:
-            return labels.posterior(softmax(model[1]))
+            # Sharpened scores would outrun the tempering, so the hedge also damps them.
+            posterior = labels.posterior(softmax(model[1]))
+            return posterior + mixing.traits.hedge * (labels.split - posterior)
 
-        start, weight = normalise(labels.rows), self.sample.weight
+        def has_levelled() -> bool:
+            """Whether the moves have stopped shrinking: left-out rows can cycle."""
+            return max(moves) / 2 > moves[-1] > 0.9 * moves[-2:][0]
+
+        def note(moved: float) -> None:
+            moves.append(moved)
+            on_step(moved)
+
+        moves: list[float] = []
         em = run_em(
             m_step,
             e_step,
-            start,
-            weight,
+            labels.split,
+            self.sample.weight,
             max_iter=MAX_ROUNDS,
             tol=ROUND_TOL,
-            on_step=on_step,
+            on_step=note,
+            is_done=has_levelled,
         )
         parameters, scores = em.model
         temperature, loss = float(1 / (_USUAL_POWER * power)), labels.mean_loss(scores)

@@ -12,7 +12,6 @@ from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
 from weaksk._fit._folds import inner_folds, with_copies_grouped
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._fit._solver import ROUGHER
 from weaksk._fit._steps import Fit, Steps
 from weaksk._models._graph import graph_solver
 from weaksk._models._neighbours import distinct_rows, edges_among, edges_to
@@ -195,7 +194,7 @@ def _spread(
         start,
         weight,
         max_iter=MAX_ROUNDS,
-        tol=ROUGHER * ROUND_TOL,
+        tol=ROUND_TOL,
         on_step=on_step,
     )
 

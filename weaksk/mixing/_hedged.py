@@ -99,7 +99,7 @@ class Hedged(SizeModel):
         self.hedge_ = 0.0 if isinstance(self.hedge, str) else float(self.hedge)
         self.bag_weight_, self.class_factors_ = float(self.bag_weight or 0), None
         if counts is not None and isinstance(self.hedge, str):
-            self.hedge_ = (1 - self.bag_weight_) * choose_hedge(counts)
+            self.hedge_ = round((1 - self.bag_weight_) * choose_hedge(counts), 2)
         if counts is not None and 0 < self.hedge_ < 1 and counts.classes.any():
             named = counts.classes.clip(counts.lightest)
             ambiguous = self.sizes_[1:].sum()
@@ -199,5 +199,8 @@ def weigh_bags(
     sets = labels.block()
     # Uniform sets overlap as freely as bags do, but call for no hedge.
     belief = likeness_to_bags(sets, weight, groups) * mixing.traits.hedge / MOST_HEDGE
-    model = clone(mixing).set_params(bag_weight=round(belief, 1))
+    # Sets that hold half the classes leave too much open to do without the hedge.
+    false = (np.average(sets.sum(axis=1), weights=weight) - 1) / (sets.shape[1] - 1)
+    belief *= max(1 - (2 * false) ** 4, 0)
+    model = clone(mixing).set_params(bag_weight=round(float(belief), 1))
     return model.resolve(labels, count_labels(model, sets, weight))

@@ -22,14 +22,14 @@ from weaksk.preprocessing._encoder import TableEncoder, view
 
 # Each kernel's scaling, and its coefficients in units of gamma="scale". A Laplacian
 # kernel is nearly linear in its coefficient, so the penalty stands in for it.
-# Without it one real set loses five points, and without the RBF kernel another four.
+# Without it MSRCv2 loses five points, and without the RBF kernel Lost loses four.
 KERNELS = {"rbf": ("standard", (0.15, 0.5, 1.5)), "laplacian": ("rank", (0.85,))}
 # The landmarks of a kernel map that only guides the search.
-PILOT_LANDMARKS = 500
+PILOT_LANDMARKS = 300
 CS = (0.01, 0.1, 1.0, 10.0)
 # Leaves, and the share of the features tried at a split. Random thresholds suit smooth
 # boundaries; small greedy trees find the few features that matter among many.
-TREES = {"random": (31, 1.0), "greedy": (6, 0.3)}
+TREES = {"random": (16, 1.0), "greedy": (6, 0.3)}
 
 
 @dataclass(frozen=True)
@@ -105,19 +105,19 @@ class Families:
 
     def trees(self, splits: str) -> Member:
         (n_leaves, per_split), (n_rows, width) = TREES[splits], self.sample.X.shape
-        is_dear = n_rows * len(self.mixing.classes_) >= 10**6
         # A tree of a wide table sees only some columns, which saves their histograms.
         per_tree = float(np.clip(100 / width, 0.2, 1))
         model = WeakBoostingClassifier(
-            learning_rate=0.2,
-            max_iter=min(100 if is_dear else 150, n_rows // 8),
+            learning_rate=0.3,
+            max_iter=min(100, n_rows // 8),
             max_leaf_nodes=n_leaves,
             max_features=min(per_split / per_tree, 1),
-            max_bins=63,
+            max_bins=31,
             extra_trees=splits == "random",
             categorical_features=self.categorical or None,
             early_stopping=True,
-            tol=5e-4,
+            n_iter_no_change=5,
+            tol=1e-3,
             random_state=self.seed,
             colsample_bytree=per_tree,
         )
@@ -125,15 +125,15 @@ class Families:
 
     def best_kernel(self, name: str) -> tuple[Member, Any]:
         """Return the kernel's map with the least leave-one-out loss, and its fit."""
-        factors = KERNELS[name][1]
-        # A wider kernel's features vary less, and want a penalty as much weaker.
-        member, bar = self.kernel(name, factors[0]), np.inf
+        factors, best, bar = KERNELS[name][1], KERNELS[name][1][0], np.inf
         for factor in factors if len(factors) > 1 else ():
-            trial = member if bar == np.inf else self.kernel(name, factor)
+            # A wider kernel's features vary less, and want a penalty as much weaker.
+            trial = self.kernel(name, factor, PILOT_LANDMARKS)
             loss = trial.with_params(alpha=factor / 5).fit().loo_loss_
             if loss >= bar:
                 break
-            member, bar = trial, loss
+            best, bar = factor, loss
+        member = self.kernel(name, best)
         model = member.with_params(alpha="auto").fit()
         settings = member.settings | {"alpha": model.alpha_}
         member = replace(member.with_params(alpha=model.alpha_), settings=settings)

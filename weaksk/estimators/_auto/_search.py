@@ -34,7 +34,7 @@ _FEWEST_ROWS = 40
 _ENOUGH_HELD_OUT = 1000
 # Beyond this many rows x classes the kernels are first tried on some rows, and beyond
 # this many classes the trees are too, for some rounds.
-_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROWS, _TRIAL_ROUNDS = 50_000, 30, 3000, 25
+_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROWS, _TRIAL_ROUNDS = 25_000, 30, 3000, 25
 
 
 class Choice(NamedTuple):
@@ -91,9 +91,7 @@ def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
     is_dear = len(few.mixing.classes_) > _MANY_CLASSES
     if is_dear and "boosting" not in left_out:
         trials.append(few.trees("greedy").with_params(max_iter=_TRIAL_ROUNDS))
-    # A dear family must be clearly ahead, and any other not clearly behind.
-    bar = linear * (0.97 if is_dear else 1.2)
-    return [member.family for member in trials if loss(member) > bar]
+    return [member.family for member in trials if loss(member) > linear]
 
 
 def search(
@@ -158,12 +156,12 @@ def _least_unhedged(labels: EStep) -> float:
     """Return the least weight of a model of the plain likelihood, or 0 to try none.
 
     Among classes that a hedge leaves level, any weight lets that model choose. It is
-    the more to be believed, the more rows have one class: in a dictionary where three
-    in five do, its choices gain six points, and where one in ten does they lose ten.
+    the more to be believed, the more rows have one class: on Italian, where three in
+    five do, its choices gain eight points, and on nba_between they would lose ten.
     """
     is_single = np.count_nonzero(labels.rows, axis=1) == 1
     share = labels.weight @ is_single / max(labels.weight.sum(), 1e-300)
-    return round(share**2 / 3, 1) if labels.mixing.traits.hedge > 0.05 else 0
+    return round(share**4, 1) if labels.mixing.traits.hedge else 0
 
 
 def _with_rounds(member: Member, n_iter: int) -> Member:
@@ -197,16 +195,25 @@ def _judge(
     alone = [measure(labels, labels.blend([each]) * each) for each in scores]
     linear = [i for i, member in enumerate(members) if member.family == "linear"]
     linear.remove(min(linear, key=lambda i: alone[i]["log_loss"]))
-    # The baseline is only shown where a stated mixing model, or bags, speak against it.
-    is_doubted = labels.mixing.traits.hedge and not labels.mixing.traits.ties
+    # Without a hedge the baseline is only shown.
+    is_doubted = labels.mixing.traits.hedge > 0
     chosen = [
         i
         for i, member in enumerate(members)
         if i not in linear and (is_doubted or member.family != "baseline")
     ]
-    weights = np.zeros(len(members))
-    bounds = [least * (members[i].family == "likelihood") for i in chosen]
-    weights[chosen] = labels.blend([scores[i] for i in chosen], bounds)
+    bounds = np.array([least * (member.family == "likelihood") for member in members])
+
+    def weigh(chosen: list[int]) -> Array:
+        weights = np.zeros(len(members))
+        weights[chosen] = labels.blend([scores[i] for i in chosen], bounds[chosen])
+        return weights
+
+    # A member of little weight is not worth its refit, or its time in predictions.
+    weights = weigh(chosen)
+    weights = weigh(
+        [i for i in chosen if bounds[i] or 10 * weights[i] >= weights.max()]
+    )
     blend = {"family": "blend", "settings": {}} | measure(
         labels, np.tensordot(weights, scores, 1)
     )
