@@ -1,46 +1,52 @@
 """What tuning gains on real candidate sets, and what a supervised step does."""
 
 import numpy as np
-from _common import SPLIT_SETS, load_split, run_parts, show
-from sklearn.base import clone
+from _common import SPLIT_SETS, judge, load_split, run_parts, show
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 
 from weaksk import WeakKernelSVC, WeakLinearClassifier
+from weaksk.mixing import Hedged
 from weaksk.model_selection import WeakGridSearchCV
 from weaksk.preprocessing import WeakMetaTransformer
 
+CS = [0.01, 0.1, 1, 10, 100]
 SCORERS = ["neg_weak_log_loss", "covering_rate"]
 
 
-def gains(data, model, Cs):
-    rows = []
+def gains(data, model):
+    """Print how each way to choose C changes the test rows' accuracy and log loss."""
+    points, losses = [], []
     for name in SPLIT_SETS:
         split = load_split(data, name)
-        search = WeakGridSearchCV(model, {"C": Cs}, scoring=SCORERS, refit=False)
+        search = WeakGridSearchCV(model, {"C": CS}, scoring=SCORERS, refit=False)
         results = search.fit(split.X, split.Z, groups=split.groups).cv_results_
-        chosen = {s: Cs[results[f"rank_test_{s}"].argmin()] for s in SCORERS}
-        accuracy = {
-            C: split.judge(clone(model).set_params(C=C))[0]
-            for C in {model.C, *chosen.values()}
-        }
-        gain = {s: accuracy[C] - accuracy[model.C] for s, C in chosen.items()}
-        rows.append({"set": name, "untuned": accuracy[model.C], **gain})
-    show(f"Points that tuning gains: {type(model).__name__}", rows, 1, mean=True)
+        path = model.fit_path(split.X, split.Z, CS, groups=split.groups)
+        probas = (each.predict_proba(split.X_test) for each in path)
+        found = np.array([judge(proba, split.y_test) for proba in probas])
+        chosen = {each: results[f"rank_test_{each}"].argmin() for each in SCORERS}
+        chosen["the test rows"] = found[:, 0].argmax()
+        changes = found - found[CS.index(model.C)]
+        for rows, change in zip((points, losses), changes.T, strict=True):
+            rows.append({"set": name} | {by: change[k] for by, k in chosen.items()})
+    show(f"{model}: change in accuracy, by what chose C", points, 1, mean=True)
+    show(f"{model}: change in log loss", losses, mean=True)
 
 
 def linear(data):
-    gains(data, WeakLinearClassifier(), [0.01, 0.1, 1, 10, 100])
+    gains(data, WeakLinearClassifier())
 
 
 def kernel(data):
-    gains(data, WeakKernelSVC(), [0.01, 0.1, 1, 10, 100])
+    gains(data, WeakKernelSVC())
 
 
 def useless_columns(data):
     """Add 300 columns of noise to 800 training rows, in three draws."""
     models = {
         "all columns": WeakLinearClassifier(),
+        "L1": WeakLinearClassifier(l1_ratio=1, C=0.1),
+        "baseline, L1": WeakLinearClassifier(l1_ratio=1, C=0.1, mixing=Hedged(1)),
         "SelectKBest": make_pipeline(
             WeakMetaTransformer(SelectKBest(k=20)), WeakLinearClassifier()
         ),
