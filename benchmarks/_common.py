@@ -22,7 +22,10 @@ CANDIDATE_SETS = {
     "BirdSong": "BirdSong.mat",
     "Italian": "italian.mat",
 }
-SPLIT_SETS = ["nba_between", "cs_tags", "fermi", "frost"]
+SPLIT_SETS = [
+    *["nba_between", "cs_tags", "fermi", "frost", "ru_case"],
+    *["fifa", "vowels", "rodents", "pitfall", "auction"],
+]
 TABLES = ["optdigits", "pendigits", "usps", "texture", "segment", "letter"]
 
 
