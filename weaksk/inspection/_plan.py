@@ -19,9 +19,6 @@ from weaksk.mixing._base import MixingModel
 
 # Fewer checks a stratum make its variance too uncertain; more blur the strata.
 _PER_STRATUM = 4
-# Posteriors are often too sure and labels wrong, so this much of each posterior is
-# replaced by a coin's toss. That gives every row a chance to be drawn.
-_DISTRUST = 0.3
 
 
 @metric_docs
@@ -53,10 +50,10 @@ def plan_checks(
         The number of rows to check. The sheet has fewer if no more are left.
     goal : {"estimate", "improve"}, default="estimate"
         ``"estimate"`` draws a sample for :func:`~weaksk.metrics.checked_accuracy`. It
-        is stratified by the predicted class and its posterior, and is denser where that
-        is near one half. Rows that look certain are drawn too, since labels may be
-        wrong. ``"improve"`` draws evenly from the rows whose label is ambiguous, and
-        from no others: it serves ``fit`` only.
+        is stratified by the label's verdict on the prediction, by the predicted class
+        and by its posterior. Rows that look certain are drawn like all others, since
+        labels may be wrong. ``"improve"`` draws evenly from the rows whose label is
+        ambiguous, and from no others: it serves ``fit`` only.
     {label_options}
     random_state : int, RandomState instance or None, default=None
         Seeds the draw.
@@ -128,8 +125,8 @@ def _to_estimate(
     # Half of the checks serve the differences alone, and half serve all the rows.
     wanted = n * (len(rows) + len(contested)) // max(2 * len(rows), 1)
     n_contested = min(max(wanted, n - len(agreed)), len(contested))
-    strata = _strata(contested, expected, n_contested)
-    strata += _strata(agreed, expected, n - n_contested)
+    strata = _strata(contested, n_contested)
+    strata += _strata(agreed, n - n_contested)
     counts = np.array([count for _, count in strata], dtype=int)
     return write_sheet(
         posteriors,
@@ -142,19 +139,13 @@ def _to_estimate(
     )
 
 
-def _strata(rows: Array, expected: Array, n: int) -> list[tuple[Array, int]]:
-    """Cut sorted rows into strata with as many checks each, by Neyman's allocation."""
+def _strata(rows: Array, n: int) -> list[tuple[Array, int]]:
+    """Cut sorted rows into strata, each with its proportional number of checks."""
     if n <= 0:
         return []
-    chance = _DISTRUST / 2 + (1 - _DISTRUST) * expected[rows]
-    spread = np.sqrt(chance * (1 - chance))
     drawn = np.linspace(0, n, max(n // _PER_STRATUM, 1) + 1).round().astype(int)
-    # A stratum holds its checks, and its share of the rows that go unchecked.
-    at = np.searchsorted(spread.cumsum(), drawn[1:-1] / n * spread.sum())
-    cuts = drawn[1:-1] + np.maximum.accumulate(
-        np.clip(at - drawn[1:-1], 0, len(rows) - n)
-    )
-    return list(zip(np.split(rows, cuts), np.diff(drawn), strict=True))
+    strata = np.split(rows, drawn[1:-1] * len(rows) // n)
+    return list(zip(strata, np.diff(drawn), strict=True))
 
 
 def _to_improve(
