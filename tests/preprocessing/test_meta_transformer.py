@@ -106,7 +106,7 @@ def test_a_search_hands_it_the_answers(routing):
 
 
 def test_bad_input():
-    with pytest.raises(ValueError, match="must have a transform"):
+    with pytest.raises(ValueError, match="instance that has transform"):
         WeakMetaTransformer(WeakLogisticRegression()).fit(X, Z)
     with pytest.raises(ValueError, match="lacks a label"):
         WeakMetaTransformer(SelectKBest()).fit(X, np.ones_like(Z))

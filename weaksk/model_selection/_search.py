@@ -164,7 +164,8 @@ class _WeakSearch(Saved, BaseEstimator):
             By default minus the weak log loss. ``best_estimator_.score`` gives the
             covering rate.
         """
-        check_is_fitted(self)
+        unfitted = "%(name)s has no best estimator. Fit it, with refit=True."
+        check_is_fitted(self, "best_estimator_", msg=unfitted)
         scorer = self.scorer_
         scorer = scorer[self.refit] if isinstance(scorer, dict) else scorer
         score = call_scorer(scorer, self.best_estimator_, X, y, sample_weight)

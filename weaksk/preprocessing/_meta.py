@@ -142,9 +142,10 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
 
     def _copies(self, X: Any, y: Any, weight: Any, checked: Any) -> tuple[Any, ...]:
         """Return ``X`` in a form that can be cut, and each copy's row and class."""
-        if not hasattr(self.transformer, "transform"):
+        model = self.transformer
+        if isinstance(model, type) or not hasattr(model, "transform"):
             raise ValueError(
-                f"transformer must have a transform method; got {self.transformer!r}."
+                f"transformer must be an instance that has transform; got {model!r}."
             )
         X, mixing = sliceable(X), as_mixing(self.mixing)
         validate_data(self, X, y, skip_check_array=True)
@@ -162,7 +163,7 @@ class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstim
             raise ValueError(
                 "Every row lacks a label or has a sample_weight of zero. Label some."
             )
-        model, repeats = self.transformer, weight * repeats_per_weight(weight)
+        repeats = weight * repeats_per_weight(weight)
         if _may_cross_fit(model) and not isinstance(model, TargetEncoder):
             repeats = weight / weight.max() / expected.sum(axis=1).clip(1)
         rng = np.random.RandomState(0)
