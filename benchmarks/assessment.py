@@ -29,7 +29,7 @@ from weaksk.metrics import (
 from weaksk.mixing import Hedged
 from weaksk.model_selection import cross_val_predict
 
-N_CHECKS, N_DRAWS, MOST_ROWS = 100, 100, 2000
+N_CHECKS, N_DRAWS, MOST_ROWS = 100, 60, 2000
 MODEL = make_pipeline(StandardScaler(), WeakLogisticRegression())
 
 

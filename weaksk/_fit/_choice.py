@@ -6,16 +6,18 @@ the rows' features and labels, and not only in their answers.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammaln, logsumexp
+from scipy.special import expit, gammaln, logsumexp, xlogy
 from scipy.stats import rankdata
 
 from weaksk._utils import Array, positive, softmax
 
 # The Dirichlet prior of a search, in answers: it is mostly for one kind of case.
 _CONCENTRATION = 0.2
+# That of random answers is the fit's own shares of the kinds, as this many answers.
+_CONFIDENCE = 10
 # Rows are alike if no more than this share of all rows lies between them in a ranking.
 _ALIKE = 0.1
 
@@ -29,6 +31,8 @@ class Kinds(NamedTuple):
     """How much likelier each answered row is of each kind than the average row."""
     shares: Array
     """The kinds' expected shares among random answers."""
+    cautious: Array
+    """The same, if the fit is poor."""
     of: Callable[[Array], Array]
     """Turns the answered rows' probabilities of the classes into those of the kinds."""
 
@@ -36,7 +40,7 @@ class Kinds(NamedTuple):
 def list_kinds(
     posterior: Array, proba: Array, likelihood: Array, rows: Array, truth: Array
 ) -> list[Kinds]:
-    """Sort the cases by their class, and by whether the likeliest class is wrong."""
+    """Sort the cases by their class, and by whether the fit's verdicts are wrong."""
     # Cautious, so that a poor fit cannot make a search for its mistakes look unlikely.
     chance = (2 * posterior + proba + 1 / proba.shape[1]) / 4
     # However rows are chosen, ambiguous labels may be checked more often than others.
@@ -44,19 +48,22 @@ def list_kinds(
     rate = (
         np.bincount(stratum[rows], minlength=2)[stratum] / np.bincount(stratum)[stratum]
     )
-    is_wrong = posterior < posterior.max(axis=1, keepdims=True)
 
-    def verdicts(values: Array, wrong: Array = is_wrong[rows]) -> Array:
-        return np.stack([(values * each).sum(axis=-1) for each in (wrong, ~wrong)], -1)
+    def kinds(sort: Callable[[Array, Any], Array]) -> Kinds:
+        cautious, shares = (
+            np.average(sort(each, slice(None)), axis=0, weights=rate)
+            for each in (chance, posterior)
+        )
+        lift = sort(chance[rows], rows) / positive(cautious)
+        return Kinds(sort(truth, rows), lift, shares, cautious, lambda p: sort(p, rows))
 
-    def kinds(of: Callable[[Array], Array], chance: Array, posterior: Array) -> Kinds:
-        lift = chance[rows] / positive(np.average(chance, axis=0, weights=rate))
-        return Kinds(of(truth), lift, np.average(posterior, axis=0, weights=rate), of)
+    def by_verdict(scores: Array) -> Kinds:
+        is_best = scores == scores.max(axis=1, keepdims=True)
+        masks = ~is_best, is_best
+        return kinds(lambda p, at: np.stack([(p * m[at]).sum(-1) for m in masks], -1))
 
-    return [
-        kinds(np.asarray, chance, posterior),
-        kinds(verdicts, verdicts(chance, is_wrong), verdicts(posterior, is_wrong)),
-    ]
+    # People see mistakes in the resolved labels, and in the predictions.
+    return [kinds(lambda p, _: p), by_verdict(proba * likelihood), by_verdict(proba)]
 
 
 def are_like_the_drawn(sortings: list[Kinds], is_drawn: Array) -> bool:
@@ -70,10 +77,11 @@ def are_like_the_drawn(sortings: list[Kinds], is_drawn: Array) -> bool:
     )
 
 
-def _log_evidence(counts: Array) -> float:
-    """Return the log-probability of a sequence of kinds, under the Dirichlet prior."""
-    prior = _CONCENTRATION / len(counts)
-    total = gammaln(_CONCENTRATION + counts.sum()) - gammaln(_CONCENTRATION)
+def _log_evidence(counts: Array, prior: Array | None = None) -> float:
+    """Return the log-probability of a sequence of kinds, under a Dirichlet prior."""
+    if prior is None:
+        prior = np.full(len(counts), _CONCENTRATION / len(counts))
+    total = gammaln(prior.sum() + counts.sum()) - gammaln(prior.sum())
     return np.sum(gammaln(prior + counts) - gammaln(prior)) - total
 
 
@@ -82,7 +90,7 @@ def fair_weights(kinds: Kinds) -> Array:
 
     Of each kind's answers, a search has found some share: probably none, or else any.
     """
-    seen, lift, shares, _ = kinds
+    seen, lift, shares = kinds[:3]
     share, sought = positive(seen.mean(axis=0)), np.linspace(0, 1, 10, endpoint=False)
     log_odds = np.array([np.log1p(k * share * (lift - 1)).sum(axis=0) for k in sought])
     log_odds[0] += np.log(len(sought) * len(shares))
@@ -98,11 +106,15 @@ def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -
     A search draws every answer's kind from shares with a Dirichlet prior.
     """
     log_odds = []
-    for seen, lift, _, of in sortings:
-        search = _log_evidence(weight @ seen) + log_likelihood(lift, seen, weight)
+    for seen, lift, _, cautious, of in sortings:
+        counts = weight @ seen
+        search = _log_evidence(counts) + log_likelihood(lift, seen, weight)
         fair = logsumexp(
             log_likelihood(of(held_out), seen, weight), b=1 / len(held_out)
         )
+        # Held-out answers do not show how unlikely their shares were to begin with.
+        fair += _log_evidence(counts, positive(_CONFIDENCE * cautious))
+        fair -= xlogy(counts, counts / counts.sum()).sum()
         log_odds.append(search - fair)
     return float(expit(-logsumexp(log_odds)))
 

@@ -85,7 +85,7 @@ def _correction(
     posterior, proba = beliefs.posterior, beliefs.proba
     splits = [(fold != k, fold == k) for k in np.unique(fold)]
     sortings = list_kinds(*beliefs[:3], rows, truth)
-    weight = np.prod([fair_weights(each) for each in sortings], axis=0).clip(_FLOOR)
+    weight = np.min([fair_weights(each) for each in sortings], axis=0).clip(_FLOOR)
 
     opinions = []
     if learn is not None:
