@@ -153,7 +153,16 @@ def test_default_probabilities_are_calibrated_on_candidate_sets(model):
     assert p.max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
 
 
-@pytest.mark.parametrize("mixing", [SemiSupervised(0.9), Complementary()], ids=repr)
+def test_noisy_virtual_labels_count_for_less_in_a_margin_loss():
+    X, y = load_digits(return_X_y=True)
+    Z = Complementary().sample(y[:900], 10, random_state=0)
+    model = WeakKernelSVC(mixing=Complementary()).fit(X[:900], Z)
+    assert model.score(X[900:], y[900:]) > 0.5  # At full weight, 0.2.
+
+
+@pytest.mark.parametrize(
+    "mixing", [SemiSupervised(0.9), Independent(beta=0.2)], ids=repr
+)
 def test_stating_the_true_mixing_does_no_harm(mixing):
     X, y = load_digits(return_X_y=True)
     Z = mixing.sample(y[:900], 10, random_state=0)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from tests.common import blobs, name_of
 from weaksk import WeakLinearClassifier, WeakLogisticRegression
-from weaksk.mixing import Complementary, Hedged, Independent, NoisyLabels
+from weaksk.mixing import (
+    Complementary,
+    Hedged,
+    Independent,
+    NoisyLabels,
+    QuasiIndependent,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 X, Z, Y = blobs(300)
@@ -334,3 +341,30 @@ def test_disambiguate_ranks_candidates_whose_probabilities_underflow():
 def test_bad_parameters(settings, message):
     with pytest.raises(ValueError, match=message):
         WeakLinearClassifier(**settings).fit(X, Z)
+
+
+@pytest.mark.parametrize(
+    "mixing", [Independent(beta=0.4), QuasiIndependent()], ids=repr
+)
+def test_under_a_true_mixing_the_probabilities_converge(mixing):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 3))
+    proba = softmax(2 * X @ rng.normal(size=(3, 4)), axis=1)
+    y = (proba.cumsum(axis=1) < rng.random((len(X), 1))).sum(axis=1)
+    Z = Independent(beta=0.4).sample(y, 4, random_state=0)
+    model = WeakLinearClassifier(mixing=mixing)
+    few, many = (
+        np.abs(model.fit(X[:n], Z[:n]).predict_proba(X) - proba).sum(axis=1).mean() / 2
+        for n in (300, 40_000)
+    )
+    assert many < 0.04
+    assert few < 0.25
+
+
+def test_a_class_without_rows_keeps_the_unshifted_fit_finite():
+    X, _, y = blobs(20_000, 3, 3)
+    for seed in range(4):
+        Z = Independent(beta=0.4).sample(y, 4, random_state=seed)
+        model = WeakLinearClassifier(mixing=Independent(beta=0.4)).fit(X, Z)
+        assert model.status_ == "converged"
+        assert model.score(X, y) > 0.9

@@ -17,11 +17,10 @@ from weaksk.mixing import SoftLabels
 from weaksk.mixing._base import MixingModel, count_labels
 from weaksk.mixing._class_prior import read_class_weight
 from weaksk.mixing._patterns import Counts, add_counts
+from weaksk.mixing._rates import ROUGHLY
 
 # EM around a whole model: its most rounds, and the change of the mean row that ends it.
 MAX_ROUNDS, ROUND_TOL = 100, 1e-2
-# Stated shares are rough, and may miss what the labels allow by this much.
-_ROUGHLY = 0.05
 
 
 def count_sample(sample: Sample, mixing: MixingModel) -> Counts:
@@ -96,7 +95,7 @@ def check_shares(sample: Sample, posterior: Array) -> None:
         return
     shares = np.average(posterior, axis=0, weights=sample.weights)
     worst = np.abs(shares - stated).argmax()
-    if abs(shares[worst] - stated[worst]) > _ROUGHLY:
+    if abs(shares[worst] - stated[worst]) > ROUGHLY:
         warnings.warn(
             f"The labels contradict class_prior: class "
             f"{sample.labels.classes.tolist()[worst]!r} comes no nearer to a share of "

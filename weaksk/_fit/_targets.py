@@ -113,12 +113,30 @@ def virtual_targets(
     if shift and (needed or least):
         is_convex = loss.traits.link == "softmax" and total > -ROUNDING
         part = _part_of_shift(sample, encoding, earlier) if is_convex else 1
+        if loss.traits.link == "other":
+            sample = _by_precision(sample, encoding)
         if each := shift_each(partial(expected, mixing), encoding, part):
             encoding, least = each, max(least, -entry)
         else:
             encoding, least = _shift_globally(sample, encoding, least, part)
     recovery = _recovery_matrix(encoding.G, loss)
     return Targets(sample, encoding.encode, loss, name, True, recovery, least)
+
+
+def _by_precision(sample: Sample, encoding: Encoding) -> Sample:
+    """Divide the weights by the labels' mean squared length, which is 1 for true ones.
+
+    Shifted labels keep every margin active, so a margin loss becomes a regression on
+    them, and would follow their noise if they counted as much as true labels.
+    """
+
+    def sums(values: Matrix, weight: Array) -> Array:
+        labels = encoding.encode(values[weight > 0])
+        return weight[weight > 0] @ np.c_[labels.sum(axis=1), (labels**2).sum(axis=1)]
+
+    mass, squares = sample.sum_labels(sums) / sample.total_weight
+    precision = min(mass**2 / squares, 1) if mass > ROUNDING else 1
+    return sample.reweighted(np.full(len(sample), precision))
 
 
 def _part_of_shift(

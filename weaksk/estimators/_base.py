@@ -48,7 +48,7 @@ from weaksk.metrics._covering import tally_covering
 from weaksk.metrics._inputs import mean_of
 from weaksk.mixing._base import MixingModel, likelihood_rows, refuse_impossible
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
-from weaksk.mixing._patterns import Counts
+from weaksk.mixing._patterns import Counts, counts_to_state
 from weaksk.mixing._unstated import as_mixing
 from weaksk.preprocessing._table import as_frame
 
@@ -350,7 +350,7 @@ def label_attributes(sample: Sample, counts: Counts) -> dict[str, Any]:
         "classes_in_": sample.labels.given_classes,
         "class_support_": counts.classes + answered_weight(sample),
         "checked_rows_": sample.answered,
-        "_counts": counts._asdict(),  # For partial_fit to go on from.
+        "_counts": counts_to_state(counts),  # For partial_fit to go on from.
     }
 
 

@@ -24,7 +24,7 @@ from weaksk.mixing._base import MixingModel
 
 # n_components="auto" stops at as many landmarks, within these limits, as keep the
 # features to this many numbers.
-_MOST_LANDMARKS, _MOST_CELLS = (200, 1200), 24 * 10**7
+_MOST_LANDMARKS, MAP_CELLS = (200, 1200), 24 * 10**7
 
 
 class KernelClassifier(ScoreClassifier):
@@ -97,7 +97,7 @@ class KernelClassifier(ScoreClassifier):
                 chosen = np.sort(rng.choice(chosen, count, replace=False))
             kernel_map = map_on(kernel, sample, numbers, chosen)
             return kernel_map, map_sample(kernel_map, sample)
-        most = int(np.clip(_MOST_CELLS // n_rows, *_MOST_LANDMARKS))
+        most = int(np.clip(MAP_CELLS // n_rows, *_MOST_LANDMARKS))
         solver, targets = self._guide(super()._solver(task), sample, task.mixing)
         return grow_map(kernel, targets, numbers, solver, min(most, n_rows), rng)
 

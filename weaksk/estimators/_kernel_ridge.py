@@ -14,12 +14,12 @@ from weaksk._utils._parameters import is_name
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import Task
 from weaksk.estimators._docs import shared_docs
-from weaksk.estimators._kernel_base import KernelClassifier
+from weaksk.estimators._kernel_base import MAP_CELLS, KernelClassifier
 from weaksk.estimators._ridge_em import RidgeEM
 from weaksk.mixing._base import MixingModel
 
-# Landmarks for each class, their limits, and the most numbers in the features.
-_PER_CLASS, _LIMITS, _MOST_CELLS = 100, (500, 1500), 2 * 10**8
+# Landmarks for each class, and their limits.
+_PER_CLASS, _LIMITS = 100, (500, 1500)
 
 
 @shared_docs
@@ -28,7 +28,9 @@ class WeakKernelRidgeClassifier(KernelClassifier):
 
     It alternates a ridge regression on each row's posterior with new posteriors from
     the regression's leave-one-out predictions. Those have a closed form, and no row
-    can bias its own. With ``groups`` a row's whole group is left out.
+    can bias its own. With ``groups`` a row's whole group is left out. The posterior is
+    that of :class:`~weaksk.mixing.Hedged`, and a part ``hedge_`` of it is then replaced
+    by the label's own split, since ridge scores must be sharpened to be probabilities.
 
     Parameters
     ----------
@@ -142,7 +144,7 @@ class WeakKernelRidgeClassifier(KernelClassifier):
             return super()._n_landmarks(sample)
         n_rows = len(sample)
         wanted = np.clip(_PER_CLASS * len(sample.labels.classes), *_LIMITS)
-        budget = max(min(int(wanted), _MOST_CELLS // n_rows), 50)
+        budget = max(min(int(wanted), MAP_CELLS // n_rows), 50)
         # A map on nearly all rows fits the few others wildly, so it gets them all.
         return n_rows if n_rows < 1.25 * budget else budget
 

@@ -26,7 +26,11 @@ from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
 from weaksk.losses._names import as_loss
 from weaksk.mixing._base import refuse_impossible
-from weaksk.mixing._patterns import Counts, add_counts
+from weaksk.mixing._patterns import (
+    add_counts,
+    counts_from_state,
+    counts_to_state,
+)
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -105,8 +109,8 @@ class LinearClassifier(ScoreClassifier):
         else:
             attributes["class_support_"] += self.class_support_
             if self._counts:
-                counts = add_counts(Counts(**self._counts), counts)
-            attributes["_counts"] = counts._asdict()
+                counts = add_counts(counts_from_state(self._counts), counts)
+            attributes["_counts"] = counts_to_state(counts)
         if mixing.is_learned:
             mixing = self.mixing_
         else:

@@ -17,8 +17,8 @@ from weaksk.mixing._base import MixingModel
 
 # Scores lie near 0 and 1, and want about this factor before the softmax.
 _USUAL_POWER = 8
-# Penalties: where the walk starts, and its ways up and down.
-ALPHA, _STRONGER, _WEAKER = 0.1, (0.3, 1.0, 3.0, 10.0), (0.03, 0.01, 0.003)
+# The penalties that are tried, and the one that the walk starts from.
+_ALPHAS, ALPHA = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0), 0.1
 
 
 class RidgeFit(NamedTuple):
@@ -42,7 +42,8 @@ class RidgeEM:
     def tune(self, mixing: MixingModel, on_step: Callable[[float], None]) -> RidgeFit:
         """Walk the penalty downhill in leave-one-out loss."""
         best = first = self.fit(mixing, ALPHA, on_step)
-        for alphas in _STRONGER, _WEAKER:
+        start = _ALPHAS.index(ALPHA)
+        for alphas in _ALPHAS[start + 1 :], _ALPHAS[start - 1 :: -1]:
             for alpha in alphas:
                 trial = self.fit(mixing, alpha, on_step)
                 if trial.loss >= best.loss:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
-from weaksk._fit._folds import inner_folds, with_copies_grouped
+from weaksk._fit._folds import N_FOLDS, inner_folds, with_copies_grouped
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._steps import Fit, Steps
@@ -22,7 +22,6 @@ from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs
 from weaksk.mixing._base import MixingModel
 
-_N_FOLDS = 5
 # A walk should last until it has met a label or so, and at most a hundred steps.
 _LEAST_DECAY = 0.01
 # A class keeps this part of its share everywhere. And where less than this part of the
@@ -166,7 +165,7 @@ def _spread(
     """
     node, weight, n_nodes = sample.X[:, 0], sample.weight, sample.graph.shape[0]
     solve = graph_solver(sample.graph, _LEAST_DECAY + len(np.unique(node)) / n_nodes)
-    folds = [test for _, test in inner_folds(sample, mixing, _N_FOLDS)]
+    folds = [test for _, test in inner_folds(sample, mixing, N_FOLDS)]
     labels = EStep(sample, mixing)
 
     def m_step(posterior: Array) -> _Spread:

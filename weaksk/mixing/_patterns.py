@@ -36,6 +36,19 @@ def add_counts(*counts: Counts) -> Counts:
     return Counts._make([*sums, min(lightest)])
 
 
+def counts_to_state(counts: Counts) -> dict[str, Any]:
+    """Return counts as plain arrays, which is how a fitted estimator holds them."""
+    pairs = counts.pairs
+    parts = None if pairs is None else (pairs.data, pairs.indices, pairs.indptr)
+    return counts._asdict() | {"pairs": parts}
+
+
+def counts_from_state(state: dict[str, Any]) -> Counts:
+    """Undo :func:`counts_to_state`."""
+    parts, shape = state["pairs"], (len(state["classes"]),) * 2
+    return Counts(**state | {"pairs": parts and sparse.csr_array(parts, shape)})
+
+
 def all_patterns(n_classes: int) -> Array:
     """List every pattern by size and then by class: 000, 100, 010, 001, 110, ..."""
     # Counting down in binary puts the sets of each size in dictionary order.

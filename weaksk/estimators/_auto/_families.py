@@ -22,7 +22,6 @@ from weaksk.preprocessing._encoder import TableEncoder, view
 
 # Each kernel's scaling, and its coefficients in units of gamma="scale". A Laplacian
 # kernel is nearly linear in its coefficient, so the penalty stands in for it.
-# Without it MSRCv2 loses five points, and without the RBF kernel Lost loses four.
 KERNELS = {"rbf": ("standard", (0.15, 0.5, 1.5)), "laplacian": ("rank", (0.85,))}
 # The landmarks of a kernel map that only guides the search.
 PILOT_LANDMARKS = 300

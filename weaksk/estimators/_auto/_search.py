@@ -29,12 +29,14 @@ from weaksk.metrics._covering import tally_covering
 from weaksk.mixing._base import MixingModel
 
 # With fewer rows, held-out scores cannot tell models apart.
-_FEWEST_ROWS = 40
+FEWEST_ROWS = 40
 # Further folds add little to the estimate of a handful of weights.
 _ENOUGH_HELD_OUT = 1000
 # Beyond this many rows x classes the kernels are first tried on some rows, and beyond
 # this many classes the trees are too, for some rounds.
-_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROWS, _TRIAL_ROUNDS = 25_000, 30, 3000, 25
+_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROUNDS = 25_000, 30, 25
+# A member with this part of the weight is not worth its refit, or its predictions.
+NEGLIGIBLE = 0.1
 
 
 class Choice(NamedTuple):
@@ -60,8 +62,8 @@ def leave_out(families: Families) -> dict[str, str]:
     left_out = {}
     if families.is_sparse:
         left_out["laplacian"] = "X is mostly zeros, which its ranks would not be."
-    if len(families.sample) < _FEWEST_ROWS:
-        reason = f"Fewer than {_FEWEST_ROWS} labelled rows cannot compare models."
+    if len(families.sample) < FEWEST_ROWS:
+        reason = f"Fewer than {FEWEST_ROWS} labelled rows cannot compare models."
         left_out = dict.fromkeys(["kernel", "boosting"], reason)
     try:
         import_lightgbm()
@@ -78,7 +80,9 @@ def leave_out(families: Families) -> dict[str, str]:
 
 def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
     rng = np.random.RandomState(families.seed)
-    few = families.take(np.sort(rng.permutation(len(families.sample))[:_TRIAL_ROWS]))
+    few = families.take(
+        np.sort(rng.permutation(len(families.sample))[: 3 * _ENOUGH_HELD_OUT])
+    )
     splits = inner_folds(few.sample, few.mixing, 3, rng, enough=1)
     labels = EStep(few.sample.take(splits[0][1]), few.mixing)
 
@@ -107,7 +111,7 @@ def search(
     rng = np.random.RandomState(families.seed)
     splits = inner_folds(sample, mixing, n_folds, rng, _ENOUGH_HELD_OUT)
     labels = _held_out_labels(sample, mixing, splits)
-    if len(sample) < _FEWEST_ROWS:
+    if len(sample) < FEWEST_ROWS:
         member = families.linear(1.0)
         only = [Choice(1.0, member.scale, member.fit())]
         held_out = member.attempt(splits)[0]
@@ -209,11 +213,9 @@ def _judge(
         weights[chosen] = labels.blend([scores[i] for i in chosen], bounds[chosen])
         return weights
 
-    # A member of little weight is not worth its refit, or its time in predictions.
     weights = weigh(chosen)
-    weights = weigh(
-        [i for i in chosen if bounds[i] or 10 * weights[i] >= weights.max()]
-    )
+    is_kept = (weights >= NEGLIGIBLE * weights.max()) | (bounds > 0)
+    weights = weigh([i for i in chosen if is_kept[i]])
     blend = {"family": "blend", "settings": {}} | measure(
         labels, np.tensordot(weights, scores, 1)
     )

@@ -9,22 +9,28 @@ from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._utils import Array, normalise, softmax
 from weaksk.estimators._auto._families import Families
-from weaksk.estimators._auto._search import Choice, Found, measure, record
+from weaksk.estimators._auto._search import (
+    FEWEST_ROWS,
+    NEGLIGIBLE,
+    Choice,
+    Found,
+    measure,
+    record,
+)
 from weaksk.estimators._ridge_em import ALPHA
 from weaksk.mixing import SoftLabels
 
-# With fewer unlabelled rows than this, or than a fifth of all, a graph adds nothing.
-_FEWEST, _LEAST_SHARE = 30, 0.2
-# The graph's possible shares of the blend. Below the second number it is dropped, and
-# from the third on it is also distilled into a kernel model, which smooths
-# its boundaries.
-_SHARES, _NEGLIGIBLE, _DISTILS = np.linspace(0, 1, 21), 0.1, 0.35
+# With a smaller share of unlabelled rows, a graph adds nothing.
+_LEAST_SHARE = 0.2
+# The graph's possible shares of the blend. From the second number on it is also
+# distilled into a kernel model, which smooths its boundaries.
+_SHARES, _DISTILS = np.linspace(0, 1, 21), 0.35
 
 
 def is_worthwhile(weight: Array) -> bool:
     """Whether enough rows are unlabelled, which have no weight here."""
     n_unlabelled = int(np.count_nonzero(weight == 0))
-    return n_unlabelled >= max(_FEWEST, _LEAST_SHARE * len(weight))
+    return n_unlabelled >= max(FEWEST_ROWS, _LEAST_SHARE * len(weight))
 
 
 def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -> Found:
@@ -41,7 +47,7 @@ def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -
     losses = np.array(list(map(labels.mean_loss, blends))) * labels.sample.total_weight
     # The rest of the blend was fitted to these labels, so the prior leans away.
     share = float(normalise(np.exp(losses.min() - losses) * _SHARES, 0) @ _SHARES)
-    share *= share > _NEGLIGIBLE
+    share *= share > NEGLIGIBLE
     chosen = [Choice(w * (1 - share), *rest) for w, *rest in found.chosen]
     records = [
         each | {"weight": each.get("weight", np.nan) * (1 - share)}
