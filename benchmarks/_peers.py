@@ -1,10 +1,11 @@
-"""The baseline, and three published methods for candidate sets, as classifiers."""
+"""The baseline, and two published methods for candidate sets, as classifiers."""
 
 from itertools import count, islice, pairwise
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
@@ -30,6 +31,9 @@ class Baseline(Peer):
     def __init__(self, C=1.0):
         self.C = C
 
+    def classifier(self):
+        return LogisticRegression(C=self.C, max_iter=500)
+
     def fit(self, X, Z, groups=None, checked=None):
         Z = np.array(Z)
         if checked is not None:
@@ -37,7 +41,7 @@ class Baseline(Peer):
             Z[known] = np.eye(Z.shape[1])[checked[known].astype(int)]
         rows, classes = np.nonzero(Z)
         self.classes_ = np.arange(Z.shape[1])
-        self.model_ = LogisticRegression(C=self.C, max_iter=500)
+        self.model_ = self.classifier()
         self.model_.fit(X[rows], classes, 1 / Z.sum(axis=1)[rows])
         return self
 
@@ -45,6 +49,13 @@ class Baseline(Peer):
         proba = np.zeros((X.shape[0], len(self.classes_)))
         proba[:, self.model_.classes_] = self.model_.predict_proba(X)
         return proba
+
+
+class TreeBaseline(Baseline):
+    """The baseline with extra trees."""
+
+    def classifier(self):
+        return ExtraTreesClassifier(200, min_samples_leaf=5, random_state=0)
 
 
 class PartialKNN(Peer):
@@ -65,16 +76,15 @@ class PartialKNN(Peer):
         return votes / votes.sum(axis=1, keepdims=True)
 
 
-class Network(Peer):
+class Proden(Peer):
     """A linear model, or one with a hidden layer, trained by Adam on mini-batches.
 
-    ``"CC"`` minimises minus the log of the probability on the candidates. ``"PRODEN"``
-    minimises the cross-entropy of weights on the candidates, which start even and are
-    set to the model's normalised probabilities each time that their row is seen.
+    It minimises the cross-entropy of weights on the candidates, which start even and
+    are set to the model's normalised probabilities each time that their row is seen.
     """
 
-    def __init__(self, method="CC", n_hidden=0, weight_decay=1e-3):
-        self.method, self.n_hidden, self.weight_decay = method, n_hidden, weight_decay
+    def __init__(self, n_hidden=0, weight_decay=1e-3):
+        self.n_hidden, self.weight_decay = n_hidden, weight_decay
 
     def fit(self, X, Z, groups=None):
         rng, Z = np.random.RandomState(0), np.asarray(Z, dtype=np.float32)
@@ -90,7 +100,7 @@ class Network(Peer):
             *inputs, p = self._forward(X[rows])
             posterior = (p + 1e-20) * Z[rows]
             posterior /= posterior.sum(axis=1, keepdims=True)
-            slope = (p - (posterior if self.method == "CC" else weights[rows])) / len(p)
+            slope = (p - weights[rows]) / len(p)
             weights[rows] = posterior
             for k, layer in reversed(list(enumerate(self.layers_))):
                 gradient = np.vstack([inputs[k].T @ slope, slope.sum(axis=0)])

@@ -15,17 +15,16 @@ from _common import (
     run_parts,
     show,
     ten_folds,
-    timed,
     weakened_split,
 )
-from _peers import Baseline, Network, PartialKNN
+from _peers import Baseline, PartialKNN, Proden, TreeBaseline
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler, scale
 
 import weaksk
 from weaksk import WeakLinearClassifier, WeakLogisticRegression
-from weaksk.mixing import Bags, Hedged, Proportions, SoftLabels
+from weaksk.mixing import Bags, Hedged, Independent, Proportions, SoftLabels
 from weaksk.model_selection import WeakStratifiedGroupKFold, WeakStratifiedKFold
 
 BAGS = ["Lost", "MSRCv2", "BirdSong"]
@@ -36,24 +35,45 @@ def linear_models():
     return {
         "baseline": Baseline(),
         "plain likelihood": WeakLogisticRegression(mixing=Hedged(0)),
-        "logistic": WeakLogisticRegression(),
-        "convex": WeakLinearClassifier(),
+        "linear": WeakLinearClassifier(),
     }
 
 
-def defaults():
-    return linear_models() | {"kernel SVC": weaksk.WeakKernelSVC(), "auto": auto()}
+def nonlinear_models():
+    return {
+        "baseline, trees": TreeBaseline(),
+        "kernel SVC": weaksk.WeakKernelSVC(),
+        "auto": auto(),
+    }
 
 
-def compare(title, models, sets):
-    """Show each model on each set, which is a list of splits."""
-    rows = [{"set": name} for name in sets]
-    for row, splits in zip(rows, sets.values(), strict=True):
+def compare(title, models, sets, each_set=True):
+    """Show each model on each set, a list of splits, and against the first."""
+    rows, found = [], []
+    for name, splits in sets.items():
         sizes = [len(split.y_test) for split in splits]
-        for name, model in models.items():
-            figures = [split.judge(model) for split in splits]
-            row[name] = cell(np.average(figures, axis=0, weights=sizes))
+        figures = [
+            [split.judge(model) for split in splits] for model in models.values()
+        ]
+        found.append(np.average(figures, axis=1, weights=sizes))
+        rows.append(
+            {"set": name} | dict(zip(models, map(cell, found[-1]), strict=True))
+        )
+    accuracy, loss = np.transpose(found)
+    worst = zip((accuracy - accuracy[0]).min(1), (loss / loss[0]).max(1), strict=True)
+    summary = {
+        "mean": map(cell, np.mean(found, axis=0)),
+        "worst": (f"{lead:+.1f} / x{ratio:.2f}" for lead, ratio in worst),
+    }
+    rows = rows * each_set + [
+        {"set": name} | dict(zip(models, cells, strict=True))
+        for name, cells in summary.items()
+    ]
     show(f"{title}: accuracy / log loss", rows)
+
+
+def split_sets(data):
+    return {name: [load_split(data, name)] for name in SPLIT_SETS}
 
 
 def folds_of(data, name, *, grouped=False, n_folds=10):
@@ -77,23 +97,34 @@ def folds_of(data, name, *, grouped=False, n_folds=10):
 
 
 def fixed_splits(data):
-    sets = {name: [load_split(data, name)] for name in SPLIT_SETS}
-    compare("Real sets with a fixed split", defaults(), sets)
+    models = linear_models() | nonlinear_models()
+    compare("Real sets with a fixed split", models, split_sets(data))
+
+
+def hedge(data):
+    models = {"baseline": Baseline()} | {
+        f"hedge {value}": WeakLinearClassifier(mixing=Hedged(value))
+        for value in (0, 0.15, 0.3, 0.6, "auto")
+    }
+    compare("The hedge, on the split sets", models, split_sets(data), each_set=False)
 
 
 def random_folds(data):
-    sets = {name: folds_of(data, name) for name in BAGS}
-    sets["Italian"] = folds_of(data, "Italian", n_folds=2)
-    compare("Random folds", linear_models() | {"auto": auto()}, sets)
+    models = linear_models() | nonlinear_models()
+    del models["kernel SVC"]
+    for name in *BAGS, "Italian":
+        folds = folds_of(data, name, n_folds=10 if name in BAGS else 2)
+        compare("Random folds", models, {name: folds})
 
 
 def grouped_folds(data):
     sets = {name: folds_of(data, name, grouped=True) for name in BAGS}
-    compare("Five folds of whole groups", linear_models() | {"auto": auto()}, sets)
+    models = linear_models() | {"linear, bags": WeakLinearClassifier(mixing=Bags())}
+    compare("Five folds of whole groups", models, sets)
 
 
 class Tuned:
-    """Chooses one parameter by the covering rate of inner folds: alike for all."""
+    """Chooses one parameter by the covering rate of inner folds."""
 
     def __init__(self, model, **grid):
         self.model, self.grid = model, grid
@@ -108,33 +139,14 @@ class Tuned:
 
 
 def published(data):
-    Cs, decays = [0.1, 1, 10], [1e-2, 1e-3, 1e-4]
-    models = {"baseline": Tuned(Baseline(), C=Cs)}
-    models["PL-KNN"] = Tuned(PartialKNN(), n_neighbors=[5, 10, 20])
-    for method in "PRODEN", "CC":
-        for kind, n_hidden in ("linear", 0), ("network", 100):
-            models[f"{method}, {kind}"] = Tuned(
-                Network(method, n_hidden), weight_decay=decays
-            )
-    models["logistic"] = Tuned(WeakLogisticRegression(), C=Cs)
-    sets = {name: [load_split(data, name)] for name in SPLIT_SETS}
-    sets |= {name: folds_of(data, name, n_folds=2) for name in BAGS}
-    compare("Published methods, each with three settings tried", models, sets)
-
-
-def stated_bags(data):
-    makers = {
-        "logistic": WeakLogisticRegression,
-        "kernel ridge": weaksk.WeakKernelRidgeClassifier,
-        "boosting": partial(weaksk.WeakBoostingClassifier, random_state=0),
+    decays = [1e-2, 1e-3, 1e-4]
+    models = {
+        "baseline": Baseline(),
+        "PL-KNN": Tuned(PartialKNN(), n_neighbors=[5, 10, 20]),
+        "PRODEN, linear": Tuned(Proden(0), weight_decay=decays),
+        "PRODEN, network": Tuned(Proden(100), weight_decay=decays),
     }
-    models = {"baseline": Baseline()} | {
-        f"{name}, {mixing}": make(mixing=mixing)
-        for name, make in makers.items()
-        for mixing in (None, Bags())
-    }
-    sets = {name: folds_of(data, name, n_folds=2) for name in BAGS}
-    compare("Stating Bags()", models, sets | {"frost": [load_split(data, "frost")]})
+    compare("Published methods, tuned", models, split_sets(data), each_set=False)
 
 
 def weakened(data, name, kind):
@@ -162,22 +174,24 @@ def simulated(data):
     sets = {
         f"{n}, {k}": weakened(data, n, k) for n, k in [*kinds, ("pendigits", "coarse")]
     }
-    compare("Simulated sets", defaults(), sets)
+    compare("Simulated sets", linear_models(), sets)
 
 
-def seconds(data):
-    sets = {name: load_split(data, name) for name in SPLIT_SETS[:2]}
-    sets |= {
-        name: folds_of(data, name, n_folds=1)[0] for name in ("BirdSong", "Italian")
+def shift(data):
+    X, y = load_tabular(data, "pendigits")
+    order, mixing = np.random.RandomState(0).permutation(len(y)), Independent(beta=0.4)
+    X, y = scale(X)[order], y[order]
+    Z = mixing.sample(y, 10, random_state=0)
+    sets = {
+        f"{n} rows": [Split(X[:n], Z[:n], y[:n], None, X[9000:], y[9000:])]
+        for n in (300, 2000, 9000)
     }
-    rows = []
-    for name, split in sets.items():
-        times = {
-            method: timed(model.fit, split.X, split.Z, repeats=3)[0]
-            for method, model in linear_models().items()
-        }
-        rows.append({"set": name} | times)
-    show("Seconds a fit", rows, 3)
+    models = {
+        "default": WeakLinearClassifier(mixing=mixing),
+        "shift=False": WeakLinearClassifier(mixing=mixing, shift=False),
+        "likelihood": WeakLogisticRegression(mixing=mixing),
+    }
+    compare("Pendigits under Independent(beta=0.4)", models, sets)
 
 
 def proportions(data):
@@ -198,5 +212,5 @@ def proportions(data):
 
 
 if __name__ == "__main__":
-    real = fixed_splits, random_folds, grouped_folds, published, stated_bags
-    run_parts(__doc__, *real, simulated, proportions, seconds)
+    real = fixed_splits, hedge, random_folds, grouped_folds, published
+    run_parts(__doc__, *real, simulated, shift, proportions)

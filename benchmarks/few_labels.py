@@ -1,10 +1,8 @@
 """Rows without a label, and rare classes. True classes only score."""
 
-from unittest.mock import patch
-
 import numpy as np
 import pandas as pd
-from _common import TABLES, load_tabular, peak_megabytes, run_parts, show, timed
+from _common import TABLES, load_tabular, run_parts, show
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -17,7 +15,6 @@ from weaksk import (
     WeakLinearClassifier,
     WeakLogisticRegression,
 )
-from weaksk._models._neighbours import edges_among
 from weaksk.mixing import Independent, NoisyLabels
 
 
@@ -59,15 +56,6 @@ def five_a_class(data):
     over_tables("Five labels a class: accuracy", data, measure)
 
 
-def some_sets(data):
-    def measure(X, y, X_test, y_test, seed):
-        Z = Independent(beta=0.3).sample(y, y.max() + 1, seed)
-        Z[len(y) // 10 :] = 1
-        return ours(X, Z, X_test, y_test)
-
-    over_tables("A tenth of the rows have a set: accuracy", data, measure, 1)
-
-
 def useless_graph(data):
     rows = []
     for n_labels in 50, 300:
@@ -80,27 +68,6 @@ def useless_graph(data):
             runs.append(ours(X[:2000], Z, X[2000:], y[2000:]))
         rows.append({"labels": n_labels, **100 * pd.DataFrame(runs).mean()})
     show("95 of 100 features are noise: accuracy", rows, 1)
-
-
-def large(data):
-    rows = []
-    for n_rows in 10_000, 100_000:
-        options = {"n_informative": 15, "n_classes": 10, "random_state": 0}
-        X, y = make_classification(n_rows + 2000, 50, **options)
-        (X, X_test), (y, y_test) = np.split(X, [n_rows]), np.split(y, [n_rows])
-        kept = np.arange(n_rows) < n_rows // 100
-        for model, labels in [
-            (LabelSpreading("knn"), np.where(kept, y, -1)),
-            (WeakLabelSpreading(), np.where(kept[:, None], np.eye(10)[y], 1)),
-        ]:
-            seconds = timed(model.fit, X, labels)[0]
-            peak = peak_megabytes(model.fit, X, labels)
-            found = {"s": seconds, "MB": peak, "%": 100 * model.score(X_test, y_test)}
-            rows.append({"rows": n_rows, "method": type(model).__name__} | found)
-        graph = edges_among(model.nodes_, model.n_neighbors, None)
-        with patch("weaksk.estimators._spreading.edges_among", return_value=graph):
-            rows[-1]["s, less the search"] = timed(model.fit, X, labels, repeats=3)[0]
-    show("50 features, 10 classes, 1% labelled", rows, 2)
 
 
 def rare_class(data):
@@ -135,4 +102,4 @@ def rare_class(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, five_a_class, some_sets, useless_graph, large, rare_class)
+    run_parts(__doc__, five_a_class, useless_graph, rare_class)

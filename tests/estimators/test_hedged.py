@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 from tests.common import all_estimators, blobs, name_of
 from weaksk import (
     WeakAutoClassifier,
+    WeakKernelRidgeClassifier,
     WeakKernelSVC,
     WeakLinearClassifier,
     WeakLogisticRegression,
@@ -175,9 +176,10 @@ def test_a_class_that_is_never_alone_keeps_its_rows(model):
         for each in (Hedged(1), None)
     )
     plain = WeakLogisticRegression(mixing=Hedged(0)).fit(X, Z).predict_proba(X_test)
-    assert log_loss(y_test, plain) > 1.5 * even
-    # The softmax of a hinge's scores overstates small differences between candidates.
-    assert ours < (1.45 if isinstance(model, WeakKernelSVC) else 1.3) * even
+    assert log_loss(y_test, plain) > 2 * even
+    # A softmax of scores that are no logarithms overstates small differences.
+    is_sharpened = isinstance(model, WeakKernelSVC | WeakKernelRidgeClassifier)
+    assert ours < (1.55 if is_sharpened else 1.3) * even
 
 
 @pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])

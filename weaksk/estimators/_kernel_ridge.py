@@ -28,9 +28,7 @@ class WeakKernelRidgeClassifier(KernelClassifier):
 
     It alternates a ridge regression on each row's posterior with new posteriors from
     the regression's leave-one-out predictions. Those have a closed form, and no row
-    can bias its own. With ``groups`` a row's whole group is left out. The posterior is
-    that of :class:`~weaksk.mixing.Hedged`, and a part ``hedge_`` of it is then replaced
-    by the label's own split, since ridge scores must be sharpened to be probabilities.
+    can bias its own. With ``groups`` a row's whole group is left out.
 
     Parameters
     ----------

@@ -10,10 +10,12 @@ from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
 from weaksk._fit._folds import refuse_lone_group
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
+from weaksk._fit._targets import FLOOR
 from weaksk._models._ridge import Ridge
-from weaksk._utils import Array, softmax
+from weaksk._utils import Array, project_to_simplex, softmax
 from weaksk._utils._em import EMResult, run_em
 from weaksk.mixing._base import MixingModel
+from weaksk.mixing._departure import MOST_HEDGE
 
 # Scores lie near 0 and 1, and want about this factor before the softmax.
 _USUAL_POWER = 8
@@ -62,17 +64,19 @@ class RidgeEM:
         """Run EM at one penalty, from an even split of each label."""
         solve, labels, power = self.ridge.solver(alpha), EStep(self.sample, mixing), 1.0
 
-        def m_step(posterior: Array) -> tuple[Array, Array]:
+        def m_step(posterior: Array) -> tuple[Array, ...]:
             nonlocal power
             parameters, left_out = solve(posterior)
             scores = _USUAL_POWER * left_out
             (power,) = labels.blend([scores], least=1 / _USUAL_POWER, start=power)
-            return parameters, power * scores
+            return parameters, power * scores, left_out
 
-        def e_step(model: tuple[Array, Array]) -> Array:
-            # Sharpened scores would outrun the tempering, so the hedge also damps them.
-            posterior = labels.posterior(softmax(model[1]))
-            return posterior + mixing.traits.hedge * (labels.split - posterior)
+        def e_step(model: tuple[Array, ...]) -> Array:
+            # Ridge scores are probabilities already. Sharpening them speeds the plain
+            # likelihood up, but would outrun a hedge, so it gives way as that grows.
+            sharp, own = softmax(model[1]), project_to_simplex(model[2]) + FLOOR
+            part = min(mixing.traits.hedge / MOST_HEDGE, 1)
+            return labels.posterior(sharp + part * (own - sharp))
 
         def has_levelled() -> bool:
             """Whether the moves have stopped shrinking: left-out rows can cycle."""
@@ -93,7 +97,7 @@ class RidgeEM:
             on_step=note,
             is_done=has_levelled,
         )
-        parameters, scores = em.model
+        parameters, scores, _ = em.model
         temperature, loss = float(1 / (_USUAL_POWER * power)), labels.mean_loss(scores)
         mixing = labels.adapted(softmax(scores))
         return RidgeFit(alpha, parameters, temperature, loss, mixing, em)
