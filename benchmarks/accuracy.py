@@ -112,9 +112,9 @@ def hedge(data):
 def random_folds(data):
     models = linear_models() | nonlinear_models()
     del models["kernel SVC"]
-    for name in *BAGS, "Italian":
-        folds = folds_of(data, name, n_folds=10 if name in BAGS else 2)
-        compare("Random folds", models, {name: folds})
+    sets = {name: folds_of(data, name) for name in BAGS}
+    sets["Italian"] = folds_of(data, "Italian", n_folds=2)
+    compare("Random folds", models, sets)
 
 
 def grouped_folds(data):
