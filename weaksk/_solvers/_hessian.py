@@ -37,7 +37,7 @@ class Grams:
         return self.array[:, -1:, -1:]
 
     def times(self, step: Array) -> Array:
-        return (self.array @ step.T[:, :, None])[:, :, 0].T
+        return _times(self.array, step)
 
     def diagonals(self) -> "Diagonals":
         """Return the other form."""
@@ -52,7 +52,13 @@ class Grams:
     def whitener(self, objective: Objective) -> Whitener:
         """Whiten this plus the penalty."""
         factors = _cholesky(self.array, objective)
-        return Whitener(partial(_divide, factors, 0), partial(_divide, factors, 1))
+        if len(factors) == 1:
+            return Whitener(*(partial(_divide, factors[0], way) for way in (0, 1)))
+        # Many small matrices are applied in one call, which needs their inverses.
+        invert = linalg.get_lapack_funcs("trtri", dtype=factors.dtype)
+        for factor in factors:
+            invert(factor.T, lower=True, overwrite_c=True)
+        return Whitener(partial(_times, factors.swapaxes(1, 2)), partial(_times, factors))
 
     def about(self, own: "Diagonals", objective: Objective) -> Whitener:
         """Whiten these plain moments, moved to each score's own mean and mass.
@@ -133,20 +139,20 @@ def _centring(mean: Array, scale: Array, then: Whitener | None = None) -> Whiten
     return Whitener(gradient, step)
 
 
-def _divide(factors: list[Array], transpose: int, columns: Array) -> Array:
-    """Solve each column with its own triangular factor, or all with the only one."""
-    rows = columns.T.astype(factors[0].dtype, order="C")
-    for_one, for_all = linalg.get_blas_funcs(("trsv", "trsm"), dtype=rows.dtype)
-    if len(factors) == 1:
-        rows = for_all(1, factors[0], rows.T, lower=True, trans_a=transpose).T
-    else:
-        for factor, row in zip(factors, rows, strict=True):
-            for_one(factor, row, lower=True, trans=transpose, overwrite_x=True)
-    return rows.T.astype(np.float64, order="C")
+def _times(matrices: Array, columns: Array) -> Array:
+    """Multiply each column by its own matrix, or all by the only one."""
+    rows = matrices @ columns.T.astype(matrices.dtype, order="C")[:, :, None]
+    return rows[:, :, 0].T.astype(np.float64, order="C")
 
 
-def _cholesky(grams: Array, objective: Objective) -> list[Array]:
-    """Return the lower Cholesky factor of each matrix plus the penalty.
+def _divide(factor: Array, transpose: int, columns: Array) -> Array:
+    solve = linalg.get_blas_funcs("trsm", dtype=factor.dtype)
+    solved = solve(1, factor.T, columns, lower=True, trans_a=transpose)
+    return solved.astype(np.float64, order="C")
+
+
+def _cholesky(grams: Array, objective: Objective) -> Array:
+    """Return the upper Cholesky factor of each matrix plus the penalty.
 
     A ridge the size of the rounding error grows until the matrices are positive.
     """
@@ -156,12 +162,10 @@ def _cholesky(grams: Array, objective: Objective) -> list[Array]:
     ridge = 10 * np.finfo(objective.dtype).eps * np.abs(diagonals) + 1e-30
     diagonals[:, :-1] += min(objective.problem.penalty, 1e30)
     while True:
-        matrices: Array = grams.astype(objective.dtype)
+        matrices: Array = grams.astype(objective.dtype, order="C")
         matrices[:, :-1, -1] *= objective.problem.fit_intercept
         matrices[:, along, along] = diagonals + ridge
-        done = [
-            factorise(m.T, lower=True, clean=False, overwrite_a=True) for m in matrices
-        ]
-        if not any(failed for _, failed in done) or not np.isfinite(ridge).all():
-            return [factor for factor, _ in done]
+        failed = [factorise(m.T, lower=True, overwrite_a=True)[1] for m in matrices]
+        if not any(failed) or not np.isfinite(ridge).all():
+            return matrices
         ridge *= 10

@@ -15,12 +15,11 @@ from weaksk._solvers._bounded import bounded_lbfgs
 from weaksk._solvers._hessian import Whitener
 from weaksk._solvers._precondition import Metric, centred
 from weaksk._solvers._result import Result, Status, floor_below
-from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
 
-# The least and the most pairs that L-BFGS remembers. With very many parameters
-# SciPy's work on them rivals a pass.
-_MEMORY = 3, 10
+# L-BFGS remembers from 4 to 10 pairs, as many as hold this many numbers: SciPy's work
+# on more would rival a pass.
+_MEMORY = 20_000
 # The gradient's plain length must be within this many times the tolerance, too. That
 # binds only where the Hessian misleads, as one outlier makes it do.
 _DOUBT = 30
@@ -139,7 +138,7 @@ class _Run:
             return self.origin, Status.CONVERGED
         start = self.accepted.position
         options = {
-            "maxcor": int(np.clip(LARGE // start.size, *_MEMORY)),
+            "maxcor": min(max(_MEMORY // start.size, 4), 10),
             "maxls": 40,
             **dict.fromkeys(["ftol", "gtol"], 0),
             **dict.fromkeys(["maxiter", "maxfun"], np.inf),

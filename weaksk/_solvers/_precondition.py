@@ -99,7 +99,7 @@ class Metric:
             return False
         return self.hessian(None).collinearity(self.objective) < 1 / SINGLE_TOL
 
-    @property
+    @cached_property
     def interval(self) -> float:
         """How many passes take as long as measuring the Hessian does."""
         problem = self.objective.problem
@@ -109,7 +109,7 @@ class Metric:
             return 3
         work: float = problem.rows.shape[1] ** 3
         if not self._pooled:
-            work = problem.n_scores * (work * (PICKS / 4 + 1) + LARGE)
+            work = problem.n_scores * (work * (PICKS / 4 + 1) + LARGE / 4)
         return 3 + work / max(problem.size, LARGE) / 2
 
     @cached_property
@@ -117,7 +117,7 @@ class Metric:
         row = np.ones((1, 2))
         return self.objective.loss.curvature(row, row) is not None
 
-    @property
+    @cached_property
     def _pooled(self) -> bool:
         problem = self.objective.problem
         n_rows, n_features = problem.rows.shape

@@ -107,6 +107,14 @@ class TemperedLikelihood(MarginalLikelihood):
         value, gradient = _log_ratio(scores, targets, power)
         return value + np.log(mass) / power, gradient
 
+    def curvature(self, scores: Array, targets: Array) -> Array:
+        # The posterior's own variance is taken off, but a third is always left.
+        p, tiny = softmax(scores), np.finfo(scores.dtype).tiny
+        q = p ** float(self.power) * targets
+        q /= q.sum(axis=1, keepdims=True) + tiny
+        missing = float(self.power) * q * (1 - q) / (p * (1 - p) + tiny)
+        return p * np.maximum(1 - missing, 1 / 3)
+
 
 def _log_ratio(scores: Array, weights: Array, power: float) -> tuple[Array, Array]:
     """Return log sum exp(f) - log sum weights exp(power f) / power, with gradient."""
