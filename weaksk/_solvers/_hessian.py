@@ -58,7 +58,9 @@ class Grams:
         invert = linalg.get_lapack_funcs("trtri", dtype=factors.dtype)
         for factor in factors:
             invert(factor.T, lower=True, overwrite_c=True)
-        return Whitener(partial(_times, factors.swapaxes(1, 2)), partial(_times, factors))
+        return Whitener(
+            partial(_times, factors.swapaxes(1, 2)), partial(_times, factors)
+        )
 
     def about(self, own: "Diagonals", objective: Objective) -> Whitener:
         """Whiten these plain moments, moved to each score's own mean and mass.

@@ -107,9 +107,9 @@ class Metric:
             return np.inf
         if not isinstance(self.moments, Grams):
             return 3
-        work: float = problem.rows.shape[1] ** 3
-        if not self._pooled:
-            work = problem.n_scores * (work * (PICKS / 4 + 1) + LARGE / 4)
+        cube = problem.rows.shape[1] ** 3
+        work = problem.n_scores * (cube * (PICKS + 4) + LARGE) / 4
+        work = cube if self._pooled else work
         return 3 + work / max(problem.size, LARGE) / 2
 
     @cached_property
@@ -121,9 +121,11 @@ class Metric:
     def _pooled(self) -> bool:
         problem = self.objective.problem
         n_rows, n_features = problem.rows.shape
-        # Their matrices may be as large as the features, within a limit.
+        # Their matrices may be as large as the features, within a limit, and must not
+        # take longer to measure than a fit takes.
         allowed = np.clip(n_rows * n_features, LARGE, 5 * LARGE)
-        return problem.n_scores * n_features**2 > allowed
+        is_slow = n_features**2 > max(2 * PICKS * n_rows, LARGE / n_features)
+        return is_slow or problem.n_scores * n_features**2 > allowed
 
 
 def _damped(measured: Hessian, plain: Hessian, slope: Array | float) -> Hessian:

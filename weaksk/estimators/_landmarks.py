@@ -95,8 +95,8 @@ def grow_map(
             break
         del mapped, result
         solver.history.latest.clear()  # Nothing now holds the old features.
-        # The more there is to gain, the larger the step; a short last one is skipped.
-        size = len(chosen) * (2 + 3 * min(share, 1))
+        # The gain falls about as the rank grows. A short last step is skipped.
+        size = len(chosen) * np.clip(1.3 * share / enough, 1.5, 2.5)
         size = most if 1.3 * size > most else int(size)
         drawn = np.argsort(
             -importance / rng.uniform(size=len(importance)), kind="stable"
