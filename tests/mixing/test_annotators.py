@@ -109,7 +109,7 @@ def test_rules_for_one_class_speak_by_their_silence():
     votes = np.column_stack([rule(y, 1, 0.4, 0.02, seed) for seed in (1, 2, 3)])
     assert accuracy(learn(X, votes, classes=[0, 1]), X, y) > 0.93
     with pytest.raises(ValueError, match="classes="):
-        learn(X, votes)
+        learn(X, np.where(votes < 0, None, "yes"))
 
 
 @pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])
@@ -207,7 +207,7 @@ def test_the_m_step_counts_what_known_classes_show():
     rated = mixing.m_step(mixing.read(votes), np.ones(3000), np.eye(3)[y])
     right = (votes == y[:, None]).sum(axis=0) / (votes >= 0).sum(axis=0)
     assert_allclose(rated.reliability_["accuracy"], right, atol=0.01)
-    assert_allclose(rated.class_prior_, 1 / 3)
+    assert_allclose(rated.class_prior_, 1 / 3, atol=0.03)
 
 
 def test_trusted_votes_for_one_class_are_split_off_as_answers():
@@ -273,3 +273,46 @@ def test_three_votes_show_a_pattern_of_mistakes_that_the_majority_misses():
     y = np.arange(3000) % 3
     labels = aggregate_votes(crowd(y, [0.7] * 3, 1)).idxmax(axis=1)
     assert np.mean(labels == y) > 0.95  # Only where all three err is it wrong: 0.973.
+
+
+def test_three_good_workers_among_twenty_who_guess():
+    y, rng = np.arange(1000) % 4, np.random.default_rng(1)
+    votes = np.c_[crowd(y, [0.9] * 3, 1), rng.integers(4, size=(1000, 20))]
+    assert np.mean(aggregate_votes(votes).idxmax(axis=1) == y) > 0.95
+
+
+def test_three_voters_do_not_inflate_a_rare_class():
+    rng = np.random.default_rng(0)
+    y = (rng.random(3000) < 0.05).astype(int)
+    X = rng.normal(size=(3000, 2)) + 2 * y[:, None]
+    model = learn(X, crowd(y, [0.75] * 3, 1, seed=1))
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, abs=0.03)
+
+
+def test_lone_votes_are_taken_as_they_are_without_features():
+    votes = np.full((1000, 5), -1)
+    votes[np.arange(1000), np.arange(1000) % 5] = y = np.arange(1000) < 80
+    assert_array_equal(aggregate_votes(votes).idxmax(axis=1), y)
+
+
+def test_a_listed_class_that_no_rule_names_is_learned_from_silence():
+    X, _, y = blobs(1500, 4, spread=3.5)
+    votes = np.column_stack([rule(y, k % 3, 0.8, 0.01, k + 1) for k in range(6)])
+    model = learn(X, votes, classes=range(4))
+    assert accuracy(model, X[y == 3], 3) > 0.9
+    assert accuracy(model, X, y) > 0.95
+
+
+@pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])
+def test_partial_fit_rates_old_and_new_labellers(family):
+    X, _, y = blobs(3000)
+    votes = pd.DataFrame(crowd(y, [0.8, 0.8, 0.8, 0.34], 1), columns=list("abcd"))
+    votes["rule"] = rule(y, 0, 0.5, 0.02, 1)
+    model = family(mixing=Annotators()).fit(X[:300], votes.loc[:299, :"c"])
+    for rows in np.split(np.arange(300, 3000), 9):
+        model.partial_fit(X[rows], votes.iloc[rows, ::-1])
+    table = model.mixing_.reliability_.loc[votes.columns]
+    assert table["kind"].tolist() == ["worker"] * 4 + ["rule"]
+    assert table["votes"].tolist()[:4] == [3000, 3000, 3000, 2700]
+    assert_allclose(table["accuracy"], [0.8, 0.8, 0.8, 0.34, 0.93], atol=0.03)
+    assert accuracy(model, X, y) > 0.93

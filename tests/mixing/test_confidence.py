@@ -63,9 +63,8 @@ def test_long_tables_and_saved_tables_give_the_same():
 def test_each_source_is_believed_as_far_as_its_scores_deserve():
     scores = SURE.assign(b=rng.random(1500))[["a", "b"]]
     model = WeakLogisticRegression(mixing=Annotators())
-    slopes = model.fit(X, vote_table(VOTES, confidence=scores)).mixing_.score_lines_[
-        :, 0
-    ]
+    lines = model.fit(X, vote_table(VOTES, confidence=scores)).mixing_.score_lines_
+    slopes = lines[:, 0, 0]
     assert slopes[0] > 0.5
     assert_allclose(slopes[1:], 0, atol=0.2)
     later = vote_table({"a": [0, 0]}, confidence={"a": [0.4, 0.99]})
@@ -99,3 +98,15 @@ def test_scored_votes_go_through_a_search(cv):
 def test_bad_scores(scores, message):
     with pytest.raises(ValueError, match=message):
         vote_table({"a": ["x", "y", None]}, confidence=scores)
+
+
+@pytest.mark.parametrize("n_sources", [1, 3])
+def test_scores_that_follow_the_class_voted_for_do_no_harm(n_sources):
+    votes = VOTES.iloc[:, :n_sources]
+    scores = 0.1 * SURE[::-1].to_numpy()[:, :n_sources] + np.where(votes, 0.9, 0.5)
+    model = WeakLogisticRegression(mixing=Annotators())
+    scored, plain = (
+        model.fit(X, table).predict_proba(X)
+        for table in (vote_table(votes, confidence=scores), votes)
+    )
+    assert np.abs(scored - plain).mean() < 0.01

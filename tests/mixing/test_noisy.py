@@ -65,10 +65,40 @@ def test_useless_features_warn_and_leave_the_labels_as_they_are():
     assert_array_equal(model.mixing_.transition_, np.eye(3))
 
 
-def test_a_class_that_is_mislabelled_half_the_time_is_taken_as_it_is():
+def test_a_class_that_is_mislabelled_nearly_half_the_time_is_recovered():
     X, _, y = blobs(3000)
-    model = learn(X, corrupt(y, to_next_class([0.48, 0, 0])))
-    assert_array_equal(model.mixing_.transition_[:, 0], [1, 0, 0])
+    model = learn(X, corrupt(y, to_next_class([0.4, 0, 0])))
+    assert_allclose(model.mixing_.transition_[:, 0], [0.6, 0.4, 0], atol=0.05)
+    assert model.score(X, y) > 0.93
+
+
+def test_learned_noise_depends_on_neither_units_nor_the_penalty():
+    X, _, y = blobs(900)
+    seen = corrupt(y, to_next_class([0.2] * 3))
+    expected = learn(X, seen).mixing_.transition_
+    for model in learn(X * [1, 30, 0.1, 5], seen), learn(X, seen, C=0.001):
+        assert_allclose(model.mixing_.transition_, expected, atol=0.015)
+
+
+def test_a_weak_penalty_does_not_memorise_the_wrong_labels():
+    X, _, y = blobs(900, 5, 60, spread=4)
+    X, seen = 20 * X, corrupt(y, 0.75 * np.eye(5) + 0.05)[:300]
+    plain = WeakLogisticRegression().fit(X[:300], seen).score(X[300:], y[300:])
+    assert learn(X[:300], seen).score(X[300:], y[300:]) > plain
+
+
+def test_partial_fit_goes_on_learning_the_noise():
+    X, _, y = blobs(4000)
+    later = corrupt(y, to_next_class([0.3] * 3))
+    model = learn(X[:400], corrupt(y, to_next_class([0.15] * 3))[:400])
+    for rows in np.split(np.arange(400, 4000), 6):
+        model.partial_fit(X[rows], later[rows])
+    assert_allclose(model.mixing_.transition_.diagonal(), 0.715, atol=0.05)
+
+
+def test_many_overlapping_classes_in_few_rows_are_not_noise():
+    X, _, y = blobs(400, 10, 10, spread=1.2)
+    assert learn(X, y).mixing_.transition_.diagonal().mean() > 0.85
 
 
 @pytest.mark.parametrize(("distance", "rate"), [(3, 0.4), (2, 0.42), (6, 0.45)])

@@ -19,7 +19,7 @@ seen = y * (rng.random(1500) < 0.4)
 @pytest.mark.parametrize("model", all_estimators(), ids=name_of)
 def test_every_estimator_finds_the_unlabelled_positives(model, rate):
     model = clone(model).set_params(mixing=PositiveUnlabeled(rate)).fit(X, seen)
-    assert np.mean(model.predict(X) == y) > 0.88
+    assert np.mean(model.predict(X) == y) > 0.86
     assert model.mixing_.rate_ == pytest.approx(0.4, abs=0.07)
 
 

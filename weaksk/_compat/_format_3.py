@@ -8,7 +8,7 @@ from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._base import WeakClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
 from weaksk.estimators._linear_base import LinearClassifier
-from weaksk.mixing import Bags, Counts, Hedged, Labels
+from weaksk.mixing import Annotators, Bags, Counts, Hedged, Labels, NoisyLabels
 from weaksk.preprocessing import TableEncoder
 
 
@@ -61,3 +61,34 @@ def _boosting(model: WeakBoostingClassifier) -> None:
 def _encoder(encoder: TableEncoder) -> None:
     """It gave arrays, whatever scikit-learn's configuration asked for."""
     encoder.set_output(transform="default")
+
+
+@upgrade_3.register
+def _noisy(model: NoisyLabels) -> None:
+    """The counts were not kept; the classes are taken to have been equally common."""
+    if total := model.__dict__.pop("_total_weight", 0):
+        model.__dict__["_counts"] = model.transition_ * total / len(model.classes_)
+
+
+@upgrade_3.register
+def _annotators(model: Annotators) -> None:
+    """Scores had one line for all of a labeller's votes, and no tallies were kept."""
+    state = model.__dict__
+    if "confusion_" not in state:
+        return
+    n_rows = state.pop("_total_weight", model.n_votes_.max())
+    model.score_lines_ = model.score_lines_[:, None].repeat(len(model.classes_), 1)
+    if model.silence_weight_ == 1:  # A row without votes had the rules' silences.
+        model.unvoted_ = model._silences(len(model.kinds_)).sum(axis=0)  # noqa: SLF001
+    joint = model.confusion_ * model.class_prior_
+    counts = joint * (model.n_votes_ / joint.sum(axis=(1, 2)))[:, None, None]
+    right, sizes = np.nan_to_num(model.accuracy_), n_rows * model.class_prior_
+    hits = np.c_[right, 1 - right] * model.n_votes_[:, None]
+    state["_tallies"] = {
+        "cast": counts.sum(axis=2),
+        "confusions": counts,
+        "hits": hits,
+        "judged": hits,
+        "pooled": model.pooled_confusion_ * sizes,
+        "sizes": sizes,
+    }

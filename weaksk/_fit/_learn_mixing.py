@@ -1,92 +1,86 @@
-"""Estimating a mixing model together with a classifier.
+"""The out-of-fold predictions from which a mixing model learns."""
 
-Each round predicts every row with a classifier that has not seen it, and then
-estimates the mixing from those predictions and the labels. Predictions on training
-rows would not do: a flexible model reproduces wrong labels, which then look right.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
+from weaksk._fit._em import as_soft_labels
 from weaksk._fit._folds import inner_folds
-from weaksk._fit._sample import Sample
-from weaksk._utils import Array, softmax
-from weaksk._utils._em import run_em
-from weaksk._utils._posterior import compute_posterior
-from weaksk.losses._softmax import MarginalLikelihood
-from weaksk.mixing._annotators import Annotators
-from weaksk.mixing._base import MixingModel, likelihood_rows
+from weaksk._fit._pilot import pilot as logistic_pilot
+from weaksk._fit._posterior import EStep
+from weaksk._fit._sample import Sample, Splits
+from weaksk._fit._solver import Solver
+from weaksk._utils import Array, Matrix
+from weaksk.mixing._base import MixingModel
 
 # Fits a sample under a known mixing model; returns probabilities for other features.
 Pilot = Callable[[Sample, MixingModel, Any], Array]
 
 _N_FOLDS = 3
-_MAX_ROUNDS = 4
-# The rounds end when one moves the mean row's posterior by less than this.
-_SETTLED = 0.01
-_STANDARD_ERRORS = 2.5
+# The variance over the rows that a penalty may leave to a class's score, a priori.
+_SCORE_VARIANCE = 50
 
 
 def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingModel:
-    """Return a copy of a started mixing model, its unknown parameters estimated."""
+    """Return a copy of a mixing model, its parameters estimated with a classifier."""
+    if sample.labels.shares is None:  # Stated shares hold for unlabelled rows too.
+        sample = sample.only(mixing.is_observed)
     sample = sample.weighted()
     folds = inner_folds(sample, mixing, _N_FOLDS)
-    rows, first = np.unique(np.concatenate([t for _, t in folds]), return_index=True)
-    held = replace(sample, X=None).take(rows)
-    is_first, proba = True, np.zeros(0)
-
-    def predict(teacher: MixingModel) -> Array:
-        parts = [pilot(sample.take(a), teacher, sample.take(b).X) for a, b in folds]
-        return np.concatenate(parts)[first]
-
-    def m_step(_: Array) -> MixingModel:
-        """Refit the classifier, which takes E steps of its own, and then the mixing."""
-        nonlocal mixing, is_first, proba
-        if not is_first:
-            found = map(predict, _teachers(mixing, held))
-            proba = np.hstack([_sharpened(held, mixing, each) for each in found])
-        mixing = mixing.learn(held.labels, held.weight, proba, first=is_first)
-        is_first = False
-        return mixing
-
-    def e_step(model: MixingModel) -> Array:
-        return compute_posterior(0, likelihood_rows(model, held.labels.block()))
-
-    found = list(map(predict, _teachers(mixing, held)))
-    if not any(_predicts_labels(held, mixing, each) for each in found):
-        return mixing.finish(sample.labels, sample.weight, None)
-    proba, start = np.hstack(found), e_step(mixing)
-    run_em(m_step, e_step, start, held.weight, max_iter=_MAX_ROUNDS, tol=_SETTLED)
-    return mixing.finish(held.labels, held.weight, proba)
+    held = replace(sample, X=None).take(np.unique(np.hstack([b for _, b in folds])))
+    predict = partial(_out_of_fold, pilot, sample, folds)
+    return mixing.learn(held.labels, held.weight, predict)
 
 
-def _teachers(mixing: MixingModel, sample: Sample) -> Sequence[MixingModel]:
-    if isinstance(mixing, Annotators):
-        return mixing._teachers(sample.labels.values)  # noqa: SLF001
-    return [mixing]
+def without_memorising(
+    sample: Sample, mixing: MixingModel, C: float
+) -> tuple[Sample, MixingModel]:
+    """Return what a linear model is to be fitted to, under a learned mixing model.
 
-
-def _sharpened(sample: Sample, mixing: MixingModel, proba: Array) -> Array:
-    """Correct a far too doubtful classifier, which would hide the noise.
-
-    Only half the best power is applied: the whole would turn real overlap into noise.
+    If the penalty is weak for the features' scale, the likelihood would memorise the
+    wrong labels. They are then replaced by the scale-free pilot's posteriors.
     """
-    rows, scores = likelihood_rows(mixing, sample.labels.block()), np.log(proba + 1e-12)
-    loss = MarginalLikelihood().value_and_gradient
-    best = minimize_scalar(
-        lambda power: sample.weight @ loss(power * scores, rows)[0], bounds=(2, 16)
-    )
-    return softmax(best.x / 2 * scores)
+    if C * _moments(sample).var_.sum() <= _SCORE_VARIANCE:
+        return sample, mixing
+    sample = sample.weighted()
+    folds = inner_folds(sample, mixing, _N_FOLDS)
+    proba = _out_of_fold(scale_free_pilot, sample, folds, mixing)
+    return as_soft_labels(sample, EStep(sample, mixing).posterior(proba))
 
 
-def _predicts_labels(sample: Sample, mixing: MixingModel, proba: Array) -> bool:
-    """Whether predictions and labels go together more than chance would have it."""
-    share = sample.weight / sample.total_weight
-    credit = mixing.agreement(sample.labels.block())
-    products = ((proba - share @ proba) * (credit - share @ credit)).sum(axis=1)
-    spread = np.sqrt(sample.weight @ products**2)
-    return bool(sample.weight @ products > _STANDARD_ERRORS * spread + 1e-9)
+def scale_free_pilot(sample: Sample, mixing: MixingModel, X: Matrix) -> Array:
+    """Predict by a logistic model that depends neither on units nor on ``C``.
+
+    A column's unit is its deviation or, as far as it holds zeros, the size of its
+    other entries: a rare word does not count for as much as a common one.
+    """
+    moments = _moments(sample)
+    varies = moments.scale_ == np.sqrt(moments.var_)  # A constant column's scale is 1.
+    filled = (sample.weight @ (sample.X != 0) / sample.total_weight).clip(1e-300)
+    squares = moments.var_ + (moments.var_ + moments.mean_**2) * (1 / filled - 1)
+    factor = np.where(varies, squares, np.inf) ** -0.5
+    solver = Solver(_SCORE_VARIANCE / (moments.var_ @ factor**2 or 1))
+    scale = sparse.diags_array(factor.astype(np.result_type(X.dtype, np.float32)))
+    sample = replace(sample, X=sample.X @ scale)
+    return logistic_pilot(solver, sample, mixing, X @ scale)
+
+
+def _moments(sample: Sample) -> StandardScaler:
+    return StandardScaler(with_mean=False).fit(sample.X, None, sample.weight)
+
+
+def _out_of_fold(
+    pilot: Pilot, sample: Sample, folds: Splits, mixing: MixingModel
+) -> Array:
+    """Return the probabilities of the rows that the folds hold out, in their order."""
+    first = np.unique(np.hstack([test for _, test in folds]), return_index=True)[1]
+    parts = [
+        pilot(sample.take(train).only(mixing.is_observed), mixing, sample.take(test).X)
+        for train, test in folds
+    ]
+    return np.concatenate(parts)[first]

@@ -29,9 +29,11 @@ class Steps(NamedTuple):
 
     fit: Callable[[Sample, MixingModel], Fit]
     pilot: Pilot
-    """A quick fit, by which a mixing model is learned."""
+    """A quick fit."""
     em: Callable[[Sample, MixingModel], Array] | None = None
     """All rows' probabilities by EM, if ``fit`` takes no E steps of its own."""
+    rater: Pilot | None = None
+    """The quick fit by which a mixing model is learned, if it is not ``pilot``."""
 
 
 def run_steps(
@@ -42,7 +44,7 @@ def run_steps(
     Those change the decisions, but not what is known of a row's class.
     """
     if mixing.is_learned:
-        mixing = learn_mixing(sample.only(mixing.is_observed), mixing, steps.pilot)
+        mixing = learn_mixing(sample, mixing, steps.rater or steps.pilot)
     targets, posterior = (sample.only(mixing.is_observed), mixing), None
     if _ties_rows(steps, sample, mixing):
         posterior, mixing = _posterior(steps, sample, mixing)

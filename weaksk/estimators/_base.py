@@ -263,7 +263,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         sample.check(partial(refuse_impossible, mixing))
         read_class_weight(self.class_weight, classes)  # Refuse a bad one now.
         if mixing.is_learned:
-            mixing = mixing.start(sample.labels, sample.weight)
+            mixing = mixing.learn(sample.labels, sample.weight, None)
         sample = with_trusted_votes(with_answers(sample, checked, X, y), mixing)
         attributes = label_attributes(sample, counts)
         support = attributes["class_support_"]

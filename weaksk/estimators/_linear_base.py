@@ -11,9 +11,11 @@ from sklearn.utils.validation import validate_data
 
 from weaksk._fit._answers import answers_as_labels, with_answers
 from weaksk._fit._em import count_sample
+from weaksk._fit._learn_mixing import scale_free_pilot, without_memorising
 from weaksk._fit._pilot import likelihood_targets, with_posteriors
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
+from weaksk._fit._steps import Fit, Steps
 from weaksk._fit._targets import Earlier, Targets
 from weaksk._solvers._online import Memory, learn_batch
 from weaksk._solvers._result import Result, Status
@@ -25,7 +27,7 @@ from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
 from weaksk.losses._names import as_loss
-from weaksk.mixing._base import refuse_impossible
+from weaksk.mixing._base import MixingModel, refuse_impossible
 from weaksk.mixing._patterns import (
     add_counts,
     counts_from_state,
@@ -112,11 +114,32 @@ class LinearClassifier(ScoreClassifier):
                 counts = add_counts(counts_from_state(self._counts), counts)
             attributes["_counts"] = counts_to_state(counts)
         if mixing.is_learned:
-            mixing = self.mixing_
+            sample, mixing = self._rate_batch(sample, X, y)
         else:
             mixing = mixing.resolve(sample.labels, counts)
         sample.check(partial(refuse_impossible, mixing))
         return Task(sample, mixing, attributes)
+
+    def _rate_batch(self, sample: Sample, X: Any, y: Any) -> tuple[Sample, MixingModel]:
+        """Let the mixing model learn from rows that the classifier has not yet seen."""
+        sample = replace(sample, labels=self.mixing_.read(y, self.classes_in_))
+        sample.check(partial(refuse_impossible, self.mixing_))
+        weight = sample.only(self.mixing_.is_observed).weight
+        if not weight.any():
+            return sample, self.mixing_
+        proba = self.predict_proba(X)
+        return sample, self.mixing_._update(sample.labels, weight, proba)  # noqa: SLF001
+
+    def _steps(self, task: Task) -> Steps:
+        steps, objective = super()._steps(task), self._objective(self._solver())
+
+        def fit(sample: Sample, mixing: MixingModel) -> Fit:
+            if not (mixing.is_learned and objective.takes_posteriors(mixing)):
+                return steps.fit(sample, mixing)
+            fitted = steps.fit(*without_memorising(sample, mixing, self.C))
+            return fitted._replace(mixing=mixing)
+
+        return steps._replace(fit=fit, rater=scale_free_pilot)
 
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""

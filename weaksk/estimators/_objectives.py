@@ -46,6 +46,10 @@ class Likelihood:
         """Whether the targets are the logistic model's posteriors for its own rows."""
         return False
 
+    def takes_posteriors(self, mixing: MixingModel) -> bool:
+        """Whether the fit depends on the labels through their posteriors alone."""
+        return True
+
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         """Return the targets of a fit."""
         return self.row_targets(sample, mixing, None)
@@ -78,6 +82,9 @@ class ConvexLoss(Likelihood):
 
     def fits_posteriors(self, mixing: MixingModel) -> bool:
         return is_name(self._method(mixing), "fitted")
+
+    def takes_posteriors(self, mixing: MixingModel) -> bool:
+        return is_name(self._method(mixing), "fitted", "posterior")
 
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         name, loss = self.loss_name, as_loss(self.loss_name)

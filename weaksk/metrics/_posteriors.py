@@ -59,8 +59,7 @@ def read_posteriors(
     values, weight = labels.block(), 1.0 * is_tested
     if needs_classifier(model):
         counts = Counts(count_sizes(values, weight), support(model, values, weight))
-        model = model.resolve(labels, counts).start(labels, weight)
-        model = model.learn(labels, weight, proba, first=True)
+        model = model.resolve(labels, counts).learn(labels, weight, lambda _: proba)
     model = fit_rates(model, y, labels, None)[0]
     is_given = is_informative(model, values)[:, None]
     if model.traits.likelihood:

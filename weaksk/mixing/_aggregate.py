@@ -13,7 +13,7 @@ from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._class_prior import read_class_prior
 from weaksk.mixing._crowd import allowed_classes, shrink
-from weaksk.mixing._plain_reading import HEDGE, converge
+from weaksk.mixing._learning import bayes_rule, converge
 
 
 def aggregate_votes(
@@ -79,9 +79,8 @@ def aggregate_votes(
         )
     model: Any = fitted_to(mixing, labels)[0]
     rest, answers = model._split_answers(labels)  # noqa: SLF001
-    has_answers = (answers >= 0).any()
-    proba = model._e_step(rest if has_answers else labels, np.ones(len(labels)))  # noqa: SLF001
-    if has_answers:
+    proba = bayes_rule(model, rest, np.ones(len(rest)), model._prior(rest))  # noqa: SLF001
+    if (answers >= 0).any():
         allowed = allowed_classes(labels.values, model.kinds_)
         log_prior = np.log(proba @ _correction(proba, answers))
         proba = compute_posterior(log_prior, allowed, shares=labels.shares)
@@ -97,7 +96,7 @@ def _correction(crowd: Array, answers: Array) -> Array:
     crowd, true = crowd[answers >= 0], identity[answers[answers >= 0]]
 
     def m_step(meant: Array) -> Array:
-        prior = (1 - HEDGE) * identity + HEDGE / len(identity)
+        prior = 0.9 * identity + 0.1 / len(identity)
         return shrink(meant.T @ true, meant.sum(axis=0)[:, None], prior)
 
     def e_step(correction: Array) -> Array:

@@ -20,10 +20,10 @@ from weaksk._utils import (
     row_blocks,
     safe_log,
 )
-from weaksk._utils._em import run_em
 from weaksk._utils._parameters import is_name
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels, read_candidates
+from weaksk.mixing._learning import Predict, learn_in_rounds
 from weaksk.mixing._patterns import (
     MAX_TABLE_CLASSES,
     Counts,
@@ -239,37 +239,22 @@ class MixingModel(Saved, BaseEstimator):
         """Whether parameters must be estimated together with a classifier."""
         return False
 
-    def start(self, labels: Labels, weight: Array) -> Self:
-        """Begin to learn: estimate what the labels of all rows tell by themselves."""
-        return self
+    def learn(self, labels: Labels, weight: Array, predict: Predict | None) -> Self:
+        """Return a copy with the unknown parameters estimated.
 
-    def learn(
-        self, labels: Labels, weight: Array, proba: Array, *, first: bool
-    ) -> Self:
-        """Improve the estimate, given each row's held-out class probabilities.
-
-        By default this alternates Bayes' rule and :meth:`m_step`. ``first`` tells that
-        the classifier knew only the estimate of :meth:`start`.
+        An estimator first passes None for ``predict``, for what the labels tell by
+        themselves. Then ``predict(mixing)`` returns each row's out-of-fold class
+        probabilities, from a classifier fitted under that mixing model. By default
+        this alternates the classifier with EM on :meth:`m_step`.
         """
-        values, log_prior, model = labels.block(), np.log(positive(proba)), self
-
-        def m_step(posterior: Array) -> Any:
-            nonlocal model
-            model = model.m_step(labels, weight, posterior)
-            return model
-
-        def e_step(model: MixingModel) -> Array:
-            rows = likelihood_rows(model, values)
-            return compute_posterior(log_prior, rows, weight, labels.shares)
-
-        return run_em(m_step, e_step, e_step(self), weight, max_iter=30, tol=1e-4).model
+        return (predict and learn_in_rounds(self, labels, weight, predict)) or self
 
     def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
         """Return a copy whose parameters best fit these posteriors of the rows."""
         return self
 
-    def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        """Conclude, and warn if need be; no ``proba`` if the features were no help."""
+    def _update(self, labels: Labels, weight: Array, proba: Array) -> Self:
+        """Go on learning from one more batch, given its class probabilities."""
         return self
 
     def e_step(
@@ -388,7 +373,7 @@ def fitted_to(
     for rows in row_blocks(len(labels), len(labels.classes)):
         refuse_impossible(mixing, labels.block(rows), np.arange(rows.start, rows.stop))
     if known is None and mixing.is_learned:
-        mixing = mixing.start(labels, weight)
+        mixing = mixing.learn(labels, weight, None)
     return mixing, labels
 
 

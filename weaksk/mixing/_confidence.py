@@ -1,8 +1,9 @@
 """What the confidence scores of a labeller's votes are worth.
 
 Only a score's rank among its labeller's counts, so scale and overconfidence do not
-matter. As a normal score it is taken to be Gaussian among the right votes and among
-the wrong ones, and then adds a linear term to the log odds that the vote is right.
+matter. As a normal score it is Gaussian, with a mean for each labeller and vote, which
+is higher by a labeller's own amount if the vote is right. It then adds a linear term
+to the log odds that the vote is right.
 """
 
 import numpy as np
@@ -28,22 +29,38 @@ def quantiles(votes: Votes, weight: Array) -> Array:
     return np.where(totals[:, None] > 0, votes.scores[order][found], np.nan)
 
 
-def normal_scores(votes: Votes, quantiles: Array) -> Array:
+def _normal_scores(votes: Votes, quantiles: Array) -> Array:
     """Return each answer's midrank as a standard normal value; NaN without a score."""
     above = np.sign(votes.scores[:, None] - quantiles[votes.who]).sum(axis=1)
     return ndtri((1 + above / (quantiles.shape[1] + 1)) / 2)
 
 
-def fit_lines(votes: Votes, z: Array, found: Array) -> Array:
-    """Return each labeller's slope and intercept, by linear discriminant analysis.
+def log_odds(votes: Votes, quantiles: Array, lines: Array) -> Array:
+    """Return what each answer's score adds to the log odds that it is right."""
+    slope, intercept = lines[votes.who, votes.says.argmax(axis=1)].T
+    return np.nan_to_num(slope * _normal_scores(votes, quantiles) + intercept)
 
-    ``found`` is the weight of each answer in each true class.
+
+def fit_lines(votes: Votes, quantiles: Array, found: Array) -> Array:
+    """Return the slope and the intercept for each labeller and vote.
+
+    ``found`` is the weight of each answer in each true class. The variance is that of
+    right and wrong votes together, so clusters of scores cannot pass for the two.
     """
-    sides = np.c_[(found * ~votes.says).sum(axis=1), (found * votes.says).sum(axis=1)]
-    sides, z = sides * ~np.isnan(z)[:, None], np.nan_to_num(z)[:, None]
-    totals, sums = votes.by_labeller(sides), votes.by_labeller(sides * z)
-    means = shrink(sums, totals, shrink(sums.sum(0), totals.sum(0), 0))
-    squares = votes.by_labeller(sides * (z - means[votes.who]) ** 2)
-    variance = shrink(squares.sum(axis=1), totals.sum(axis=1), 1)
-    slope = (means[:, 1] - means[:, 0]) / variance * totals.any(axis=1)
-    return np.c_[slope, -slope * means.mean(axis=1)]
+    z, shape = _normal_scores(votes, quantiles), (votes.n_labellers, votes.n_classes)
+    found, z = found * ~np.isnan(z)[:, None], np.nan_to_num(z)
+    total, right = found.sum(axis=1), (found * votes.says).sum(axis=1)
+    cell = np.ravel_multi_index((votes.who, votes.says.argmax(axis=1)), shape)
+
+    def sums(values: Array) -> Array:
+        return np.bincount(cell, values, np.prod(shape)).reshape(shape)
+
+    count = sums(total).clip(1e-300)
+    mean, accuracy = sums(total * z) / count, sums(right) / count
+    z = z - mean.ravel()[cell]
+    squares, covariance = sums(total * z**2), sums(right * z).sum(axis=1)
+    information = (accuracy * (1 - accuracy) * squares).sum(axis=1)
+    crowd = shrink(covariance.sum(), information.sum(), 0)
+    slope = shrink(covariance, information, crowd)[:, None] * (squares > 0)
+    midpoint = mean + slope * squares / count * (0.5 - accuracy)
+    return np.stack([slope, -slope * midpoint], axis=2)

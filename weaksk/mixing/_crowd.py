@@ -1,36 +1,26 @@
-"""The estimation steps for workers and for rules, on arrays.
+"""The model of workers, on arrays.
 
-``confusion[j, k, t]`` is the probability that labeller j votes for k on class t.
+``confusion[j, k, t]`` is the probability that labeller j votes for k on class t. It
+has a Dirichlet prior, whose mean is a worker who knows the class, slips as the crowd
+does, or guesses by a habit of their own:
+
+    knows[j] * (k == t) + slips[j] * mistakes[k, t] + guesses[j] * habit[j, k]
 """
-
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.special import comb, expit, logit
 
 from weaksk._utils import Array, normalise
 from weaksk.labels._votes import Votes
-from weaksk.mixing._plain_reading import HEDGE
 
-# The share of right votes that is assumed until there is evidence.
-PRIOR_ACCURACY = 0.8
-# A prior, in votes. A worker's accuracy is drawn to the crowd's, and each column of
-# their matrix to the crowd's pattern of mistakes at that accuracy.
-_PRIOR_VOTES = 5
-# Rules err together, so that their agreement proves little. With a prior of five
-# votes two real sets lose one and two points, and with an endless one, seven and 19.
-_RULE_PRIOR = 100
-# No rule is believed to catch more of its class: silence never rules a class out.
-_MAX_RATE = 0.99
-# How unlikely a run of votes for one class must be, for a worker, to mark a rule.
-_RULE_LEVEL = 1e-3
-
-
-def best_class(proba: Array) -> Array:
-    """Return one-hot rows that mark the most probable class."""
-    return np.eye(proba.shape[1])[proba.argmax(axis=1)]
+# How often a worker knows, slips and guesses, as a prior of that many votes. It is
+# the crowd's prior, and a worker is drawn to the crowd by as many.
+PRIOR_VOTES = np.array([3.0, 1.0, 1.0])
+# The priors of a column of a matrix and of a habit, in votes for each cell of the
+# matrix: the more cells, the more easily EM takes a shared mistake for the truth.
+_COLUMN_PRIOR, _HABIT_PRIOR = 3, 0.25
+_PRIOR_STEPS = 10
 
 
 def allowed_classes(votes: Votes, kinds: Array) -> Array:
@@ -43,6 +33,12 @@ def settled_classes(votes: Votes, kinds: Array) -> Array:
     """Mark the class of each row in which trusted votes leave only one."""
     allowed = allowed_classes(votes, kinds)
     return allowed & (allowed.sum(axis=1, keepdims=True) == 1)
+
+
+def majority(votes: Votes, voice: Array, kinds: Array) -> Array:
+    """Return each class's share of a row's votes, unless a trusted vote decides."""
+    tally = votes.matrix @ (votes.shares * voice[votes.who, None]) + 1e-9
+    return normalise(tally * allowed_classes(votes, kinds))
 
 
 def answer_likelihood(votes: Votes, confusion: Array) -> Array:
@@ -70,63 +66,32 @@ def count_confusions(votes: Votes, found: Array, confusion: Array) -> Array:
     return counts.reshape(-1, n_classes, n_classes)
 
 
-def find_rules(cast: Array) -> Array:
-    """Mark the rules, given each labeller's number of votes for each class."""
-    n_named = np.count_nonzero(cast, axis=1)
-    if not (n_named > 1).any():
-        return n_named == 1
-    shares = normalise(cast[n_named > 1].sum(axis=0) + 1, axis=0)
-    return (n_named == 1) & (cast @ np.log(shares) < np.log(_RULE_LEVEL))
+def fit_workers(counts: Array) -> Array:
+    """Return the posterior mean matrices, given (worker, seen, true) counts.
 
-
-def variety(cast: Array) -> Array:
-    """Return how much each labeller's answers vary, as a share of how the crowd's do.
-
-    Whoever nearly always gives one answer should not sway the majority.
+    The prior's own parameters are fitted to the counts, by some steps of EM.
     """
-    shares = normalise(np.vstack([cast, cast.sum(axis=0)]) + 1 / cast.shape[1])
-    impurity = 1 - (shares**2).sum(axis=1)
-    return (2 * impurity[:-1] / impurity[-1]).clip(HEDGE, 1)
+    n_workers, n_classes = counts.shape[:2]
+    identity, n_cells = np.eye(n_classes), n_classes**2
+    ways = np.tile(PRIOR_VOTES / PRIOR_VOTES.sum(), (n_workers, 1))
+    mistakes = normalise(1 - identity)
+    habit = np.full((n_workers, n_classes), 1 / n_classes)
 
+    def prior_mean() -> Array:
+        shared = np.tensordot(ways[:, :2], [identity, mistakes], 1)
+        return shared + (ways[:, 2:] * habit)[:, :, None]
 
-def symmetric(accuracy: Array, n_classes: int) -> Array:
-    """Return the matrices of labellers whose mistakes go to all classes alike."""
-    right = accuracy[:, None, None]
-    return np.where(np.eye(n_classes), right, (1 - right) / (n_classes - 1))
-
-
-def symmetry(votes: Votes, weight: Array) -> float:
-    """Return how far the workers' matrices are drawn towards symmetric ones.
-
-    Each class has ``n_classes - 2`` free rates for where its mistakes go, with which
-    EM can pass off a mistake that two workers share as the truth. What speaks against
-    that is the other pairs of votes in a row. Without the squares, three votes on
-    three classes could not show a plain pattern of mistakes.
-    """
-    pairs = weight @ comb(votes.per_row, 2) / max(weight.sum(), 1e-300)
-    free = votes.n_classes - 2
-    return float(free**2 / max(free**2 + pairs**2, 1))
-
-
-def share_right(counts: Array, prior: float | Array = PRIOR_ACCURACY) -> Array:
-    """Return the accuracy that (seen, true) counts show, drawn towards a prior."""
-    hits, totals = counts.trace(axis1=-2, axis2=-1), counts.sum(axis=(-2, -1))
-    return shrink(hits, totals, prior)
-
-
-def fit_workers(counts: Array, symmetry: float) -> Array:
-    """Return confusion matrices, from (worker, seen, true) counts."""
-    identity = np.eye(counts.shape[1])
-    pooled = counts.sum(axis=0)
-    overall = share_right(pooled)
-    by_class = shrink(pooled.diagonal(), pooled.sum(axis=0), overall)
-    mistakes = normalise((pooled + _PRIOR_VOTES / len(pooled)) * (1 - identity), 0)
-    accuracy = share_right(counts, overall)
-    odds = logit(by_class) + logit(accuracy)[:, None, None] - logit(overall)
-    expected = expit(odds) * identity + expit(-odds) * mistakes
-    free = normalise(counts + _PRIOR_VOTES * expected)
-    plain = symmetric(accuracy, len(identity))
-    return normalise(free ** (1 - symmetry) * plain**symmetry)
+    for _ in range(_PRIOR_STEPS):
+        ratio = counts / prior_mean()
+        guessed = habit * ratio.sum(axis=2)
+        shared = np.tensordot(ratio, [identity, mistakes], ((1, 2), (1, 2)))
+        found = ways * np.c_[shared, guessed.sum(axis=1)]
+        slipped = mistakes * np.tensordot(ways[:, 1], ratio, 1)
+        mistakes = normalise(slipped + 1 - identity, axis=0)
+        habit = normalise(ways[:, 2:] * guessed + _HABIT_PRIOR * n_cells / n_classes)
+        crowd = normalise(found.sum(axis=0) + PRIOR_VOTES, axis=0)
+        ways = normalise(found + PRIOR_VOTES.sum() * crowd)
+    return normalise(counts + _COLUMN_PRIOR * n_cells * prior_mean())
 
 
 def match_classes(votes: Votes, weight: Array, posterior: Array) -> Array:
@@ -134,51 +99,13 @@ def match_classes(votes: Votes, weight: Array, posterior: Array) -> Array:
 
     EM may name the classes as one busy labeller does, who has swapped them.
     """
-    voices = 1 / (votes.cast(weight).sum(axis=1) + _PRIOR_VOTES)
+    voices = 1 / (votes.cast(weight).sum(axis=1) + PRIOR_VOTES.sum())
     found = votes.matrix.T @ (weight[:, None] * posterior)
     agreement = (votes.shares.T * voices[votes.who]) @ found
     ties = 1e-6 * np.eye(len(agreement))
     return linear_sum_assignment(agreement + ties, maximize=True)[1]
 
 
-def judge_rules(
-    votes: Votes, weight: Array, posterior: Array, confusion: Array, power: Array
-) -> Array:
-    """Return the share of each labeller's votes that the other labellers bear out.
-
-    A rule's own vote is left out, and so are the features: a rule is a function of
-    them, so a classifier would only repeat it. Rows with one vote say nothing.
-    """
-    rows, column = votes.pairs()
-    who, voted = votes.who[column], votes.says.argmax(axis=1)[column]
-    posterior = posterior[rows, voted]
-    other = (voted + 1) % votes.n_classes
-    own = confusion[who, voted, voted] / confusion[who, voted, other].clip(1e-300)
-    support = posterior / (posterior + (1 - posterior) * own ** power[who]).clip(1e-300)
-    counted = (weight * (votes.per_row > 1))[rows]
-    hits = np.bincount(who, counted * support, len(confusion))
-    totals = np.bincount(who, counted, len(confusion))
-    return shrink(hits, totals, PRIOR_ACCURACY, _RULE_PRIOR)
-
-
-def fit_rules(cast: Array, accuracy: Array, sizes: Array) -> Array:
-    """Return how often rules of a given accuracy fire on each class.
-
-    A rule has one rate on its own class and one on the others. ``sizes`` is the
-    weight of each class.
-    """
-    fired, target = cast.sum(axis=1), cast.argmax(axis=1)
-    own, rest = sizes[target], sizes.sum() - sizes[target]
-    accuracy = np.minimum(accuracy, _MAX_RATE * own / fired)
-    hit_rate = accuracy * fired / own
-    false_rate = np.minimum((1 - accuracy) * fired / rest, hit_rate)
-    marks = cast > 0
-    rates = np.where(marks, hit_rate[:, None], false_rate[:, None])
-    return marks[:, :, None] * rates[:, None, :]
-
-
-def shrink(
-    sums: Array, totals: Array, prior: Any, votes: float = _PRIOR_VOTES
-) -> Array:
-    """Return a mean, drawn towards a prior that is worth some votes."""
-    return (sums + votes * prior) / (totals + votes)
+def shrink(sums: Array, totals: Array, prior: Array | float) -> Array:
+    """Return a mean, drawn towards a prior that is worth a few votes."""
+    return (sums + PRIOR_VOTES.sum() * prior) / (totals + PRIOR_VOTES.sum())

@@ -12,12 +12,10 @@ from scipy import sparse
 
 from weaksk._utils import Array, Matrix
 from weaksk.labels._votes import Votes
+from weaksk.mixing._learning import STANDARD_ERRORS
 
-# A correlation counts by how far it exceeds this many standard errors.
-_STANDARD_ERRORS = 6
-# And this level: errors are judged by posteriors, and a posterior that is a little off
-# makes independent labellers seem to share them. Three standard errors cost half a
-# point on votes alone; without the level, 20,000 rows make independent workers copies.
+# Errors are judged by posteriors, and a posterior that is a little off makes
+# independent labellers seem to share them. So a correlation counts above this level.
 _LEAST = 0.1
 # Pairs of votes are looked at in as many rows as take this many multiplications.
 _MOST_WORK = 10**7
@@ -31,7 +29,7 @@ def _some_rows(votes: Votes, weight: Array) -> Array:
 
 
 def by_agreement(votes: Votes, weight: Array) -> Matrix:
-    """Guess the dependence from the votes' own correlation, squared.
+    """Guess the dependence from the votes' own correlation, to the fourth power.
 
     It takes good labellers for dependent too, but as a start it keeps copies from
     passing for the truth, after which their errors could not be seen.
@@ -41,7 +39,7 @@ def by_agreement(votes: Votes, weight: Array) -> Matrix:
     (rows, column), cast = votes.pairs(), votes.cast(weight)
     usual = cast / cast.sum(axis=1, keepdims=True).clip(1e-300)
     residual = (votes.shares - usual[votes.who])[column]
-    return _repeats(votes, weight, residual * np.sqrt(weight[rows, None]), power=2)
+    return _repeats(votes, weight, residual * np.sqrt(weight[rows, None]), power=4)
 
 
 def by_errors(votes: Votes, weight: Array, posterior: Array) -> Matrix:
@@ -69,7 +67,7 @@ def by_firing(votes: Votes, weight: Array, target: Array, rate: Array) -> Matrix
     both = (fired.T @ fired).tocoo()
     j, k, n_fired = both.row, both.col, both.diagonal()
     expected = n_fired[j] * rate[k]
-    excess = both.data - expected - _STANDARD_ERRORS * np.sqrt(expected)
+    excess = both.data - expected - 3 * STANDARD_ERRORS * np.sqrt(expected)
     share = excess / (n_fired[j] - expected).clip(1e-300)
     return _off_diagonal(both, share * ((target[j] == target[k]) & (target[j] >= 0)))
 
@@ -85,7 +83,7 @@ def _repeats(votes: Votes, weight: Array, residual: Array, power: int = 1) -> Ma
     squares = _spread(votes, (residual**2).sum(axis=1, keepdims=True) / root).T @ voted
     scale = np.sqrt(_at(squares, j, k) * _at(squares, k, j)).clip(1e-300)
     correlation = _at(R.T @ R, j, k) / scale
-    doubt = np.maximum(_STANDARD_ERRORS / np.sqrt(both.data), _LEAST)
+    doubt = np.maximum(3 * STANDARD_ERRORS / np.sqrt(both.data), _LEAST)
     clear = np.maximum(correlation - doubt, 0) / (1 - doubt).clip(1e-3)
     return _off_diagonal(both, clear**power * both.data / both.diagonal()[j])
 

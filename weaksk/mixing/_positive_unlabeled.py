@@ -11,7 +11,8 @@ import numpy as np
 from weaksk._utils import Array, name_some
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import MixingModel, Traits
-from weaksk.mixing._flips import fit_flips, single_log_likelihood
+from weaksk.mixing._flips import scale_noise, single_log_likelihood
+from weaksk.mixing._learning import Predict, learn_in_rounds
 from weaksk.mixing._patterns import Counts
 from weaksk.mixing._rates import warn_if_outside
 
@@ -104,20 +105,20 @@ class PositiveUnlabeled(MixingModel):
         what = "the share of labelled rows"
         warn_if_outside(self, what, labelled / total, [0, self.rate_], total)
 
-    def start(self, labels: Labels, weight: Array) -> Self:
-        if labels.shares is None:
+    def learn(self, labels: Labels, weight: Array, predict: Predict | None) -> Self:
+        """Take the rate from stated shares, or fit it with the classifier."""
+        if labels.shares is not None:
+            return self.m_step(labels, weight, np.tile(labels.shares, (len(labels), 1)))
+        if predict is None:
             return self
-        return self.m_step(labels, weight, np.tile(labels.shares, (len(labels), 1)))
 
-    def learn(
-        self, labels: Labels, weight: Array, proba: Array, *, first: bool
-    ) -> Self:
-        if labels.shares is not None:  # They have settled the rate.
-            return self
-        model, seen = copy.copy(self), labels.values.argmax(axis=1)
-        rates = fit_flips(self._transition(0), seen, weight, proba, np.zeros(2))[0]
-        model.rate_ = float(1 - rates @ _is_positive(self.classes_, self.pos_label))
-        return model
+        def calibrate(model: Self, proba: Array) -> tuple[Self, Array]:
+            noise = self._transition(1 / 2), labels.block(), weight, proba
+            transition, proba = scale_noise(*noise, right_labels=0)
+            model.rate_ = float(transition.diagonal().min())
+            return model, proba
+
+        return learn_in_rounds(self, labels, weight, predict, calibrate) or self
 
     def m_step(self, labels: Labels, weight: Array, posterior: Array) -> Self:
         """Set the rate to the labelled share of the given posteriors' positives."""
@@ -125,16 +126,6 @@ class PositiveUnlabeled(MixingModel):
         labelled, positive = weight @ labels.values @ marks, weight @ posterior @ marks
         model.rate_ = float(labelled / max(labelled, positive)) if labelled else 1.0
         return model
-
-    def finish(self, labels: Labels, weight: Array, proba: Array | None) -> Self:
-        if proba is None and labels.shares is None:
-            warnings.warn(
-                "The rate cannot be identified: the features do not predict which "
-                "rows are labelled, and all others are taken for negative. State "
-                "rate=, or use more rows or better features.",
-                stacklevel=2,
-            )
-        return self
 
     def _transition(self, rate: float) -> Array:
         matrix = np.array([[1, 1 - rate], [0, rate]], dtype=float)

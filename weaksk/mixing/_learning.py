@@ -1,0 +1,96 @@
+"""EM for a mixing model, around a classifier that has not seen the row.
+
+Predictions on training rows would not do: a flexible model reproduces wrong labels,
+which then look right.
+"""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from weaksk._utils import Array, positive
+from weaksk._utils._em import run_em
+from weaksk._utils._posterior import compute_posterior
+from weaksk.labels._read import Labels
+
+# Fits a classifier under a mixing model; returns each row's out-of-fold probabilities.
+Predict = Callable[[Any], Array]
+
+# How often EM takes turns with what it holds fixed: a classifier, or votes' weights.
+N_ROUNDS = 3
+# Evidence counts from this many standard errors on.
+STANDARD_ERRORS = 2.5
+
+
+def converge(
+    m_step: Callable[[Array], Any],
+    e_step: Callable[[Any], Array],
+    posterior: Array,
+    weight: Array,
+) -> tuple[Any, Array]:
+    """Run EM on a mixing model alone; return it, and the posterior under it."""
+    return run_em(m_step, e_step, posterior, weight, max_iter=200, tol=2e-4)[:2]
+
+
+def bayes_rule(model: Any, labels: Labels, weight: Array, proba: Array) -> Array:
+    """Combine class probabilities with the labels, under any stated shares."""
+    rows = model.log_likelihood(labels.block())
+    rows[rows.max(axis=1) == -np.inf] = 0  # A missing label says nothing.
+    scores = np.log(positive(proba.astype(np.float64))) + rows
+    return compute_posterior(scores, np.ones(1), weight, labels.shares)
+
+
+def learn_in_rounds(
+    model: Any,
+    labels: Labels,
+    weight: Array,
+    predict: Predict,
+    calibrate: Callable[[Any, Array], tuple[Any, Array]] | None = None,
+) -> Any:
+    """Refit the classifier and the model in turns; None if the features are no help.
+
+    ``calibrate`` improves a model and the classifier's probabilities together.
+    """
+
+    def refit(model: Any, proba: Array) -> Any:
+        def e_step(model: Any) -> Array:
+            return bayes_rule(model, labels, weight, proba)
+
+        def m_step(posterior: Array) -> Any:
+            return model.m_step(labels, weight, posterior)
+
+        return converge(m_step, e_step, e_step(model), weight)[0]
+
+    for turn in range(N_ROUNDS):
+        proba = predict(model)
+        if not turn and not predicts_labels(model, labels, weight, proba):
+            warn_unidentified(model)
+            return None
+        if calibrate is None:
+            model = refit(model, proba)
+            continue
+        # A doubtful classifier would hide the noise, but its best guesses do not.
+        guesses = np.eye(proba.shape[1])[proba.argmax(axis=1)]
+        model, proba = calibrate(model.m_step(labels, weight, guesses), proba)
+        model, proba = calibrate(refit(model, proba), proba)
+        model = model.m_step(labels, weight, bayes_rule(model, labels, weight, proba))
+    return model
+
+
+def predicts_labels(model: Any, labels: Labels, weight: Array, proba: Array) -> bool:
+    """Whether predictions and labels go together more than chance would have it."""
+    share, credit = weight / weight.sum(), model.agreement(labels.block())
+    products = ((proba - share @ proba) * (credit - share @ credit)).sum(axis=1)
+    spread = np.sqrt(weight @ products**2)
+    return bool(weight @ products > STANDARD_ERRORS * spread + 1e-9)
+
+
+def warn_unidentified(model: Any) -> None:
+    warnings.warn(
+        f"The rates of {model!r} cannot be identified: the features do not predict "
+        "the labels, which are taken as they are. State the rates, have some rows "
+        "labelled twice, or use more rows, better features or a more flexible model.",
+        stacklevel=2,
+    )
