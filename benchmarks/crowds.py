@@ -1,24 +1,22 @@
-"""Votes of workers and rules, beside aggregating first with crowd-kit or Snorkel.
+"""Votes of workers and rules, beside settling the labels first.
 
 Every linear model has C=0.1. True classes only score, except where a column says that
-their shares are known.
+their shares are known. Dawid-Skene is crowd-kit's, and is run if that is installed.
 """
 
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from _common import load_votes, peak_megabytes, run_parts, show, timed
-from crowdkit.aggregation import DawidSkene, MajorityVote
-from sklearn.dummy import DummyClassifier
+from _common import load_votes, run_parts, show
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-import weaksk
-from weaksk import WeakLinearClassifier, WeakLogisticRegression, aggregate_votes
+from weaksk import WeakLinearClassifier, aggregate_votes, vote_table
+from weaksk._utils._posterior import compute_posterior
 from weaksk.mixing import Annotators
 
-C = 0.1
+C, N_LOTS = 0.1, 20
 
 
 def as_long(votes):
@@ -26,110 +24,98 @@ def as_long(votes):
     return pd.DataFrame({"task": task, "worker": worker, "label": votes[task, worker]})
 
 
-def majority(long):
-    """Break ties by lot, and not by the order of the classes."""
-    shares = MajorityVote().fit_predict_proba(long)
-    return (shares + 1e-6 * np.random.RandomState(0).rand(*shares.shape)).idxmax(axis=1)
+def majorities(long):
+    """Return the majority's labels under each of several lots for the ties."""
+    counts = long.groupby(["task", "label"]).size().unstack(fill_value=0)
+    lots = np.random.RandomState(0).rand(N_LOTS, *counts.shape)
+    return [(counts + lot / 2).idxmax(axis=1) for lot in lots]
 
 
-def dawid_skene(long):
-    return DawidSkene(n_iter=100).fit_predict(long)
+def peers(long):
+    """Yield each label model's name, and its labels under each lot."""
+    yield "majority", majorities(long)
+    if find_spec("crowdkit"):
+        from crowdkit.aggregation import DawidSkene
+
+        yield "Dawid-Skene", [DawidSkene(n_iter=100).fit_predict(long)]
 
 
-def snorkel(votes, n_classes, shares=None):
-    from snorkel.labeling.model import LabelModel
+def fit_labels(X, labels, X_test, n_classes, shares=None, **options):
+    """Return logistic regression's probabilities for the test rows.
 
-    model = LabelModel(n_classes, verbose=False)
-    model.fit(votes, class_balance=shares, seed=0, progress_bar=False)
-    labels = pd.Series(model.predict(votes, tie_break_policy="random"))
-    return labels[(votes >= 0).any(axis=1)]
-
-
-def fit_labels(X, labels):
-    """Fit logistic regression to the rows that ``labels`` has in its index."""
-    model = LogisticRegression(C=C, max_iter=1000)
-    model = model if labels.nunique() > 1 else DummyClassifier()
-    return model.fit(X[labels.index], labels)
+    With ``shares``, its intercepts move until its mean on all training rows is those.
+    """
+    model = LogisticRegression(C=C, max_iter=1000, **options)
+    model.fit(X[labels.index], labels)
+    proba = np.full((len(X) + len(X_test), n_classes), 1e-12)
+    proba[:, model.classes_] += model.predict_proba(np.r_[X, X_test])
+    is_training = np.arange(len(proba)) < len(X)
+    return compute_posterior(0, proba, is_training, shares)[~is_training]
 
 
-def fit_votes(family, X, votes, y_test, **options):
-    classes = range(y_test.max() + 1)
-    return family(mixing=Annotators(), classes=classes, **options).fit(X, votes)
+def fit_votes(X, votes, X_test, n_classes, shares=None):
+    model = WeakLinearClassifier(
+        mixing=Annotators(), classes=range(n_classes), C=C, class_prior=shares
+    )
+    return model.fit(X, votes).predict_proba(X_test)
 
 
-def report(title, data, kind, make_models):
-    accuracy, f1, loss = [], [], []
+def measure(y, proba):
+    predicted = proba.argmax(axis=1)
+    return {
+        "accuracy": 100 * np.mean(predicted == y),
+        "macro F1": 100 * f1_score(y, predicted, average="macro"),
+        "log loss": -np.log(proba[range(len(y)), y].clip(1e-3)).mean(),
+    }
+
+
+def report(data, kind, more=lambda *_: ()):
+    """Show the peers, weaksk and ``more`` methods on the sets of a kind."""
+    results = {}
     for name, X, votes, y, X_test, y_test in load_votes(data, kind):
-        accuracy.append({"set": name})
-        f1.append({"set": name})
-        loss.append({"set": name})
-        for method, model in make_models(X, votes, y, y_test):
-            predicted = model.predict(X_test)
-            accuracy[-1][method] = 100 * np.mean(predicted == y_test)
-            f1[-1][method] = 100 * f1_score(y_test, predicted, average="macro")
-            proba = np.full((len(y_test), max(y.max(), y_test.max()) + 1), 1e-3)
-            proba[:, model.classes_] = model.predict_proba(X_test).clip(1e-3)
-            loss[-1][method] = -np.log(proba[range(len(y_test)), y_test]).mean()
-    show(f"{title}: accuracy", accuracy, 1, mean=True)
-    show(f"{title}: log loss", loss, mean=True)
-    if kind != "crowd":
-        show(f"{title}: macro F1", f1, 1, mean=True)
-
-
-def ours(X, votes, y_test, suffix="", **options):
-    families = {"logistic": WeakLogisticRegression, "convex": WeakLinearClassifier}
-    for name, family in families.items():
-        yield name + suffix, fit_votes(family, X, votes, y_test, C=C, **options)
+        test = X_test, y_test.max() + 1
+        methods = {
+            peer: [fit_labels(X, labels, *test) for labels in lots]
+            for peer, lots in peers(as_long(votes))
+        }
+        methods["weaksk"] = [fit_votes(X, votes, *test)]
+        for method, probas in (methods | dict(more(name, X, votes, y, test))).items():
+            runs = pd.DataFrame([measure(y_test, proba) for proba in probas])
+            for metric, value in runs.mean().items():
+                row = results.setdefault(metric, {}).setdefault(name, {"set": name})
+                row[method] = value
+    for metric, rows in results.items():
+        show(f"{kind}: {metric}", list(rows.values()), mean=True)
 
 
 def workers(data):
-    def models(X, votes, y, y_test):
-        yield "majority", fit_labels(X, majority(as_long(votes)))
-        yield "Dawid-Skene", fit_labels(X, dawid_skene(as_long(votes)))
-        yield from ours(X, votes, y_test)
-
-    report("Crowds", data, "crowd", models)
-    report("Language models", data, "llm", models)
+    report(data, "crowd")
+    report(data, "llm")
 
 
 def rules(data):
-    def models(X, votes, y, y_test):
-        yield "majority", fit_labels(X, majority(as_long(votes)))
-        yield from ours(X, votes, y_test)
-        known = np.bincount(y, minlength=y_test.max() + 1)
-        yield from ours(X, votes, y_test, ", shares", class_prior=known)
-        some = np.random.RandomState(0).choice(y, 100, replace=False)
-        counted = np.bincount(some, minlength=len(known)) + 1
-        options = {"C": C, "class_prior": counted}
-        model = fit_votes(WeakLogisticRegression, X, votes, y_test, **options)
-        yield "logistic, 100 counted", model
-
-    report("Rules", data, "rules", models)
-
-
-def label_model(data):
-    def models(X, votes, y, y_test):
-        known = np.bincount(y, minlength=y_test.max() + 1)
-        if len(known) > 10:  # Its search over permutations of the classes is too slow.
-            return
-        yield "Snorkel", fit_labels(X, snorkel(votes, len(known)))
+    def more(name, X, votes, y, test):
+        shares = np.bincount(y, minlength=test[1]) / len(y)
+        lots, balanced = majorities(as_long(votes))[:5], {"class_weight": "balanced"}
+        yield "balanced", [fit_labels(X, each, *test, **balanced) for each in lots]
+        yield "majority, shares", [fit_labels(X, each, *test, shares) for each in lots]
         yield (
-            "Snorkel, shares",
-            fit_labels(X, snorkel(votes, len(known), known / len(y))),
+            "balanced, shares",
+            [fit_labels(X, each, *test, shares, **balanced) for each in lots],
         )
+        yield "weaksk, shares", [fit_votes(X, votes, *test, shares)]
 
-    if find_spec("snorkel"):
-        report("Rules", data, "rules", models)
+    report(data, "rules", more)
 
 
-def automatic(data):
-    def models(X, votes, y, y_test):
-        model = fit_votes(weaksk.WeakAutoClassifier, X, votes, y_test, random_state=0)
-        yield "auto", model
+def scores(data):
+    def more(name, X, votes, y, test):
+        with np.load(data / "votes" / f"{name}_scored.npz") as file:
+            confidence = np.where(votes >= 0, file["confidence"], np.nan)
+        table = vote_table(votes, missing=-1, confidence=confidence)
+        yield "weaksk, scores", [fit_votes(X, table, *test)]
 
-    report("Crowds", data, "crowd", models)
-    report("Language models", data, "llm", models)
-    report("Rules", data, "rules", models)
+    report(data, "scored", more)
 
 
 def aggregate(long):
@@ -145,10 +131,9 @@ def votes_alone(data):
             long, y = pd.DataFrame({k: file[v] for k, v in names.items()}), file["y"]
         long = long.drop_duplicates(["task", "worker"])
         rows.append({"set": path.stem})
-        for method in majority, dawid_skene, aggregate:
-            labels = method(long)
-            truth = y[labels.index]
-            rows[-1][method.__name__] = 100 * np.mean((labels == truth)[truth >= 0])
+        for method, lots in [*peers(long), ("weaksk", [aggregate(long)])]:
+            truth = y[lots[0].index]
+            rows[-1][method] = 100 * (np.array(lots) == truth)[:, truth >= 0].mean()
     show("Votes alone: accuracy", rows, 2, mean=True)
 
 
@@ -168,24 +153,5 @@ def confidence(data):
     show("Votes with confidence scores: accuracy", rows, 1)
 
 
-def million(data):
-    rng, rows = np.random.RandomState(0), []
-    for n_workers in 100, 2000:
-        y, task = rng.randint(4, size=200_000), np.arange(200_000).repeat(5)
-        worker = (rng.randint(n_workers, size=(len(y), 1)) + 7 * np.arange(5)).ravel()
-        worker %= n_workers
-        knows = rng.rand(len(task)) < rng.uniform(0.2, 0.9, n_workers)[worker]
-        label = np.where(knows, y[task], rng.randint(4, size=len(task)))
-        long = pd.DataFrame({"task": task, "worker": worker, "label": label})
-        for method in dawid_skene, aggregate:
-            seconds, labels = timed(method, long)
-            peak = peak_megabytes(method, long)
-            right = 100 * np.mean(labels == y[labels.index])
-            found = {"s": seconds, "MB": peak, "%": right}
-            rows.append({"workers": n_workers, "method": method.__name__} | found)
-    show("A million votes, from the long table", rows, 1)
-
-
 if __name__ == "__main__":
-    parts = workers, rules, label_model, automatic, votes_alone, confidence, million
-    run_parts(__doc__, *parts)
+    run_parts(__doc__, workers, rules, scores, votes_alone, confidence)
