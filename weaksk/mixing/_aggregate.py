@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weaksk._utils import Array, safe_log
+from weaksk._utils import Array, normalise, safe_log
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._vote_table import gather_votes
 from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._class_prior import read_class_prior
-from weaksk.mixing._crowd import allowed_classes, shrink
+from weaksk.mixing._crowd import PRIOR_VOTES, allowed_classes, shrink
 from weaksk.mixing._learning import bayes_rule, converge
 
 
@@ -96,7 +96,8 @@ def _correction(crowd: Array, answers: Array) -> Array:
     crowd, true = crowd[answers >= 0], identity[answers[answers >= 0]]
 
     def m_step(meant: Array) -> Array:
-        prior = 0.9 * identity + 0.1 / len(identity)
+        # A priori the crowd means the true class, but for one spread answer.
+        prior = normalise(PRIOR_VOTES.sum() * identity + 1 / len(identity))
         return shrink(meant.T @ true, meant.sum(axis=0)[:, None], prior)
 
     def e_step(correction: Array) -> Array:

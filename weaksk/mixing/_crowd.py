@@ -5,6 +5,8 @@ has a Dirichlet prior, whose mean is a worker who knows the class, slips as the 
 does, or guesses by a habit of their own:
 
     knows[j] * (k == t) + slips[j] * mistakes[k, t] + guesses[j] * habit[j, k]
+
+A worker's three rates and their habit are drawn towards the crowd's in turn.
 """
 
 import numpy as np
@@ -83,12 +85,13 @@ def fit_workers(counts: Array) -> Array:
 
     for _ in range(_PRIOR_STEPS):
         ratio = counts / prior_mean()
-        guessed = habit * ratio.sum(axis=2)
+        guessed = ways[:, 2:] * habit * ratio.sum(axis=2)
         shared = np.tensordot(ratio, [identity, mistakes], ((1, 2), (1, 2)))
-        found = ways * np.c_[shared, guessed.sum(axis=1)]
+        found = np.c_[ways[:, :2] * shared, guessed.sum(axis=1)]
         slipped = mistakes * np.tensordot(ways[:, 1], ratio, 1)
         mistakes = normalise(slipped + 1 - identity, axis=0)
-        habit = normalise(ways[:, 2:] * guessed + _HABIT_PRIOR * n_cells / n_classes)
+        usual = guessed.sum(axis=0) + _COLUMN_PRIOR * n_cells
+        habit = normalise(guessed + _HABIT_PRIOR * n_cells * usual / usual.sum())
         crowd = normalise(found.sum(axis=0) + PRIOR_VOTES, axis=0)
         ways = normalise(found + PRIOR_VOTES.sum() * crowd)
     return normalise(counts + _COLUMN_PRIOR * n_cells * prior_mean())

@@ -37,7 +37,8 @@ def converge(
 def bayes_rule(model: Any, labels: Labels, weight: Array, proba: Array) -> Array:
     """Combine class probabilities with the labels, under any stated shares."""
     rows = model.log_likelihood(labels.block())
-    rows[rows.max(axis=1) == -np.inf] = 0  # A missing label says nothing.
+    if rows.min() == -np.inf:  # A missing label says nothing.
+        rows = np.where(np.isinf(rows).all(axis=1, keepdims=True), 0, rows)
     scores = np.log(positive(proba.astype(np.float64))) + rows
     return compute_posterior(scores, np.ones(1), weight, labels.shares)
 
