@@ -276,3 +276,11 @@ def test_mistakes_beside_a_sheet_count_for_their_own_rows_only():
         1500, model.classes_
     )
     assert_allclose(clone(model).fit(X, labels, checked=column).coef_, model.coef_)
+
+
+def test_a_sheet_can_show_that_every_label_is_wrong():
+    rotated = (Y + 1) % 4
+    proba = WeakLogisticRegression().fit(X, rotated).predict_proba(X)
+    sheet = plan_checks(rotated, proba, 45, random_state=0)
+    sheet["true_class"] = Y[sheet["row"]]
+    assert WeakLogisticRegression().fit(X, rotated, checked=sheet).score(X, Y) > 0.9

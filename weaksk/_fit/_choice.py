@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammaln, logsumexp, xlogy
+from scipy.special import gammaln, logsumexp, xlogy
 from scipy.stats import rankdata
 
 from weaksk._utils import Array, positive, softmax
@@ -100,8 +100,8 @@ def fair_weights(kinds: Kinds) -> Array:
     return seen @ np.maximum(by_rows, by_counts).clip(max=1)
 
 
-def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -> float:
-    """Weigh models of random answers, which predicted ``held_out``, against a search.
+def is_search(sortings: list[Kinds], held_out: Array, weight: Array) -> bool:
+    """Whether a search is likelier than random answers, which predicted ``held_out``.
 
     A search draws every answer's kind from shares with a Dirichlet prior.
     """
@@ -116,7 +116,7 @@ def chance_of_no_search(sortings: list[Kinds], held_out: Array, weight: Array) -
         fair += _log_evidence(counts, positive(_CONFIDENCE * cautious))
         fair -= xlogy(counts, counts / counts.sum()).sum()
         log_odds.append(search - fair)
-    return float(expit(-logsumexp(log_odds)))
+    return bool(logsumexp(log_odds, b=1 / len(log_odds)) > 0)
 
 
 def log_likelihood(proba: Array, seen: Array, weight: Array) -> Array:

@@ -16,8 +16,8 @@ from scipy.optimize import minimize
 
 from weaksk._fit._choice import (
     are_like_the_drawn,
-    chance_of_no_search,
     fair_weights,
+    is_search,
     list_kinds,
     log_likelihood,
     reach,
@@ -67,11 +67,13 @@ def correct_posteriors(
         list_kinds(*beliefs[:3], rows, truth), is_drawn
     ):
         is_used &= answers.is_drawn
-        rows, truth, _ = answers.where(is_used)
-    cases = np.c_[truth.argmax(axis=1), rows if copies is None else copies[is_used]]
+    used = answers.where(is_used)
+    cases = np.c_[
+        used.sets.argmax(axis=1), used.rows if copies is None else copies[is_used]
+    ]
     fold = np.unique(cases, axis=0, return_inverse=True)[1].ravel() % _N_FOLDS
     if fold.any():  # Otherwise no answer is left to test a correction on.
-        posterior += _correction(beliefs, rows, truth, fold, learn)
+        posterior += _correction(beliefs, used, fold, learn)
     # An answer is certain about its own row, even if the label rules it out.
     rows, sets, _ = answers.given
     posterior[rows] = normalise(sets * positive(posterior[rows]))
@@ -79,9 +81,10 @@ def correct_posteriors(
 
 
 def _correction(
-    beliefs: Beliefs, rows: Array, truth: Array, fold: Array, learn: Learner | None
-) -> Array:
-    """Return what to add to each posterior, given some true classes as one-hot rows."""
+    beliefs: Beliefs, answers: Answers, fold: Array, learn: Learner | None
+) -> Array | float:
+    """Return what to add to each posterior, given answers of one class each."""
+    rows, truth, is_drawn = answers
     posterior, proba = beliefs.posterior, beliefs.proba
     splits = [(fold != k, fold == k) for k in np.unique(fold)]
     sortings = list_kinds(*beliefs[:3], rows, truth)
@@ -99,13 +102,14 @@ def _correction(
         for train, test in splits:
             parameters = answered.take(train).fit(truth[train], weight[train], scale)
             each[test] = softmax(answered.take(test).scores(parameters))
+    if not is_drawn.any() and is_search(sortings, held_out, weight):
+        return 0
     shares = softmax(log_likelihood(held_out, truth, weight)[None])[0]
     corrected = sum(
         share * softmax(design.scores(answered.fit(truth, weight, scale)))
         for share, scale in zip(shares, _SCALES, strict=True)
     )
-    trust = chance_of_no_search(sortings, held_out, weight)
-    return trust * reach(posterior, proba, rows)[:, None] * (corrected - posterior)
+    return reach(posterior, proba, rows)[:, None] * (corrected - posterior)
 
 
 class _Design(NamedTuple):
