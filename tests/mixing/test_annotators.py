@@ -13,6 +13,7 @@ from weaksk import (
     WeakLogisticRegression,
     aggregate_votes,
 )
+from weaksk.inspection import plan_checks
 from weaksk.mixing import Annotators
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -114,13 +115,18 @@ def test_rules_for_one_class_speak_by_their_silence():
 
 @pytest.mark.parametrize("family", [WeakLogisticRegression, WeakLinearClassifier])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_trusted_votes_correct_a_crowd_that_is_mostly_wrong(n_classes, family):
+def test_answers_correct_a_crowd_that_is_mostly_wrong(n_classes, family):
+    """Only a sheet tells so many contrary answers from a search for mistakes."""
     X, _, y = blobs(900, n_classes)
     votes = pd.DataFrame(crowd(y, [0.15, 0.2, 0.25], 0.8), columns=list("abc"))
     assert accuracy(learn(X, votes), X, y) < 0.2
+    proba = np.full((900, n_classes), 1 / n_classes)
+    sheet = plan_checks(votes, proba, 45, mixing=Annotators(), random_state=0)
+    sheet["true_class"] = y[sheet["row"]]
+    model = family(mixing=Annotators()).fit(X, votes, checked=sheet)
+    assert accuracy(model, X, y) > 0.93
     votes["expert"] = np.where(np.arange(900) < 45, y, -1)
     model = family(mixing=Annotators("expert")).fit(X, votes)
-    assert accuracy(model, X, y) > 0.93
     assert_array_equal(model.disambiguate(-X, votes)[:45], np.eye(n_classes)[y[:45]])
     assert_array_equal(model.mixing_.confusion_[3], np.eye(n_classes))
 

@@ -9,10 +9,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from weaksk._fit._em import as_soft_labels
 from weaksk._fit._folds import inner_folds
 from weaksk._fit._pilot import pilot as logistic_pilot
-from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample, Splits
 from weaksk._fit._solver import Solver
 from weaksk._utils import Array, Matrix
@@ -37,20 +35,21 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
     return mixing.learn(held.labels, held.weight, predict)
 
 
-def without_memorising(
-    sample: Sample, mixing: MixingModel, C: float
-) -> tuple[Sample, MixingModel]:
-    """Return what a linear model is to be fitted to, under a learned mixing model.
+def would_memorise(sample: Sample, mixing: MixingModel, C: float) -> bool:
+    """Whether labels may be wrong, and a linear model's penalty is weak for X."""
+    return mixing.is_learned and C * _moments(sample).var_.sum() > _SCORE_VARIANCE
 
-    If the penalty is weak for the features' scale, the likelihood would memorise the
-    wrong labels. They are then replaced by the scale-free pilot's posteriors.
-    """
-    if C * _moments(sample).var_.sum() <= _SCORE_VARIANCE:
-        return sample, mixing
-    sample = sample.weighted()
-    folds = inner_folds(sample, mixing, _N_FOLDS)
-    proba = _out_of_fold(scale_free_pilot, sample, folds, mixing)
-    return as_soft_labels(sample, EStep(sample, mixing).posterior(proba))
+
+def without_memorising(sample: Sample, mixing: MixingModel) -> Array:
+    """Return the scale-free pilot's probabilities, out of fold for labelled rows."""
+    labelled = sample.only(mixing.is_observed)
+    used, is_used = labelled.weighted(), labelled.weights > 0
+    proba = np.empty((len(sample), len(sample.labels.classes)))
+    if not is_used.all():
+        proba = scale_free_pilot(used, mixing, sample.X)
+    folds = inner_folds(used, mixing, _N_FOLDS)
+    proba[is_used] = _out_of_fold(scale_free_pilot, used, folds, mixing)
+    return proba
 
 
 def scale_free_pilot(sample: Sample, mixing: MixingModel, X: Matrix) -> Array:

@@ -10,9 +10,14 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from weaksk._fit._answers import answers_as_labels, with_answers
-from weaksk._fit._em import count_sample
-from weaksk._fit._learn_mixing import scale_free_pilot, without_memorising
+from weaksk._fit._em import as_soft_labels, count_sample, logistic_em
+from weaksk._fit._learn_mixing import (
+    scale_free_pilot,
+    without_memorising,
+    would_memorise,
+)
 from weaksk._fit._pilot import likelihood_targets, with_posteriors
+from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
 from weaksk._fit._steps import Fit, Steps
@@ -133,13 +138,25 @@ class LinearClassifier(ScoreClassifier):
     def _steps(self, task: Task) -> Steps:
         steps, objective = super()._steps(task), self._objective(self._solver())
 
+        # The likelihood would memorise wrong labels, so posteriors take their place.
         def fit(sample: Sample, mixing: MixingModel) -> Fit:
-            if not (mixing.is_learned and objective.takes_posteriors(mixing)):
+            if not (
+                objective.takes_posteriors(mixing)
+                and would_memorise(sample, mixing, self.C)
+            ):
                 return steps.fit(sample, mixing)
-            fitted = steps.fit(*without_memorising(sample, mixing, self.C))
-            return fitted._replace(mixing=mixing)
+            sample = sample.weighted()
+            posterior = EStep(sample, mixing).posterior(
+                without_memorising(sample, mixing)
+            )
+            return steps.fit(*as_soft_labels(sample, posterior))._replace(mixing=mixing)
 
-        return steps._replace(fit=fit, rater=scale_free_pilot)
+        def em(sample: Sample, mixing: MixingModel) -> Array:
+            if len(sample.answered) and would_memorise(sample, mixing, self.C):
+                return without_memorising(sample, mixing)
+            return logistic_em(objective.logistic, sample, mixing)
+
+        return steps._replace(fit=fit, em=em, rater=scale_free_pilot)
 
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""
