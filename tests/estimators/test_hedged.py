@@ -133,6 +133,17 @@ def test_neither_C_nor_the_scale_of_the_weights_moves_the_hedge(scale):
     assert_allclose(scaled.coef_, repeated.coef_, atol=1e-4)
 
 
+def test_a_vanishing_weight_is_as_good_as_a_small_one():
+    X, Z = bags(120)
+    X, Z = X.astype(np.float32), np.c_[Z, np.zeros(120, dtype=int)]
+    small, tiny = (
+        WeakLogisticRegression().fit(X, Z, np.r_[first, np.ones(119)])
+        for first in (1e-9, 1e-300)
+    )
+    assert tiny.hedge_ == small.hedge_ < 0.3
+    assert_allclose(tiny.predict_proba(X), small.predict_proba(X), atol=0.01)
+
+
 def test_the_chosen_hedge_can_be_stated():
     X, Z = bags()
     model = WeakLogisticRegression().fit(X, Z)

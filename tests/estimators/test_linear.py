@@ -361,6 +361,18 @@ def test_under_a_true_mixing_the_probabilities_converge(mixing):
     assert few < 0.25
 
 
+@pytest.mark.parametrize("light", [1e-3, 1e-300])
+def test_one_light_row_does_not_make_the_others_count_as_many(light):
+    excluded = Complementary().sample(Y[:60], Z.shape[1], random_state=0)
+    without, with_it = (
+        WeakLinearClassifier(mixing=Complementary())
+        .fit(X[:60], excluded, np.r_[first, np.ones(59)])
+        .predict_proba(X)
+        for first in (0, light)
+    )
+    assert_allclose(with_it, without, atol=0.01)
+
+
 def test_a_class_without_rows_keeps_the_unshifted_fit_finite():
     X, _, y = blobs(20_000, 3, 3)
     for seed in range(4):

@@ -149,9 +149,9 @@ def _part_of_shift(
     """
     weight = sample.weights[sample.weights > 0]
     n_parameters = (sample.X.shape[1] + 1) * (len(encoding.G) - 1)
-    # Weights are either numbers of copies, or make the rows count as fewer.
-    are_copies = np.allclose(weight / weight.min(), np.round(weight / weight.min()))
-    unit = weight.min() if are_copies else weight @ weight / weight.sum()
+    # Whole weights from 1 are numbers of copies. Others give Kish's effective size.
+    are_copies = weight.min() == 1 and not (weight % 1).any()
+    unit = 1 if are_copies else np.average(weight, weights=weight / weight.max())
     n_rows = (weight.sum() + (earlier.weight if earlier else 0)) / unit
     part = _ROWS_PER_PARAMETER * n_parameters / n_rows
     if earlier:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._utils import Array, Matrix, normalise
-from weaksk.mixing._patterns import Counts
+from weaksk.mixing._patterns import Counts, unit_weight
 
 # hedge = min(MOST_HEDGE, _STEEPNESS (departure doubt)^2). The "hedge" table of
 # benchmarks/accuracy.py shows what other hedges do.
@@ -15,8 +15,9 @@ def choose_hedge(counts: Counts) -> float:
     """Return the hedge that the labels call for. The lightest row counts as one."""
     if counts.pairs is None or not counts.sizes[2:-1].any():
         return 0.0
-    pairs = sparse.coo_array(counts.pairs / counts.lightest)
-    named, sizes = counts.classes / counts.lightest, counts.sizes / counts.lightest
+    unit = unit_weight(counts)
+    pairs = sparse.coo_array(counts.pairs / unit)
+    named, sizes = counts.classes / unit, counts.sizes / unit
     # A row adds 1 / size to each of its pairs, so 1 to the pairs of each candidate.
     shared, alone = pairs.diagonal(), (named - pairs.sum(axis=1)).clip(0)
     apart = sparse.triu(pairs, 1)

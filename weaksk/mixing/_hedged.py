@@ -22,7 +22,7 @@ from weaksk.mixing._base import (
     with_factors,
 )
 from weaksk.mixing._departure import MOST_HEDGE, choose_hedge
-from weaksk.mixing._patterns import Counts, find_patterns
+from weaksk.mixing._patterns import Counts, find_patterns, unit_weight
 from weaksk.mixing._quasi_independent import SizeModel
 from weaksk.mixing._set_kinds import likeness_to_bags
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
@@ -101,7 +101,7 @@ class Hedged(SizeModel):
         if counts is not None and isinstance(self.hedge, str):
             self.hedge_ = round((1 - self.bag_weight_) * choose_hedge(counts), 2)
         if counts is not None and 0 < self.hedge_ < 1 and counts.classes.any():
-            named = counts.classes.clip(counts.lightest)
+            named = counts.classes.clip(unit_weight(counts))
             ambiguous = self.sizes_[1:].sum()
             power = self.hedge_ * (1 - self.hedge_) * ambiguous**2
             self.class_factors_ = (named.min() / named) ** power

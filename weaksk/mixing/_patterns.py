@@ -26,6 +26,11 @@ class Counts(NamedTuple):
     """The least weight of a row."""
 
 
+def unit_weight(counts: Counts) -> float:
+    """Return the weight of one row: the least, unless that is lost in rounding."""
+    return max(counts.lightest, np.finfo(float).eps * counts.classes.max())
+
+
 def add_counts(*counts: Counts) -> Counts:
     """Return the counts of all these rows together."""
     *totals, lightest = zip(*counts, strict=True)
