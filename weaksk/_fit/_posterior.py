@@ -138,13 +138,11 @@ class EStep:
         """
         if not self.mixing.traits.likelihood:
             return Log().value_and_gradient(scores, self.rows)
-        plain = MarginalLikelihood().value_and_gradient(scores, self.rows)
+        loss, slope = MarginalLikelihood().value_and_gradient(scores, self.rows)
         if not (hedge := self.mixing.traits.hedge):
-            return plain
-        even = Log().value_and_gradient(scores, self.split)
-        return plain[0] + hedge * (even[0] - plain[0]), plain[1] + hedge * (
-            even[1] - plain[1]
-        )
+            return loss, slope
+        even_loss, even_slope = Log().value_and_gradient(scores, self.split)
+        return loss + hedge * (even_loss - loss), slope + hedge * (even_slope - slope)
 
     def mean_loss(self, scores: Array) -> float:
         """Return the labels' mean loss under softmax(scores)."""

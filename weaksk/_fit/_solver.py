@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from weaksk._fit._sample import Sample
 from weaksk._fit._targets import Targets
 from weaksk._solvers._problem import Problem
-from weaksk._solvers._result import Result
+from weaksk._solvers._result import Result, Status
 from weaksk._solvers._solve import choose_solver, solve
 from weaksk._utils import Array
 from weaksk._utils._progress import progress
@@ -37,7 +37,11 @@ class History:
         self.latest[type(problem.loss)] = _Solved(X, problem, result)
 
     def start(self, sample: Sample, problem: Problem) -> Array | Result | None:
-        """Return an earlier result on these features, or else the sample's start."""
+        """Return an earlier result on these features, or else the sample's start.
+
+        The solve that is being continued comes first, and then the same problem at
+        another C. Any other lends only what it has found out about the features.
+        """
         known = [each for each in self.latest.values() if each.X is sample.X]
         for _, earlier, result in known:
             is_continued = result.parameters is sample.start and (
@@ -102,9 +106,9 @@ class Solver:
     def summary(self) -> dict[str, Any]:
         """Return the fitted attributes that describe all solves so far."""
         results = self.history.results
-        failed = [each.status for each in results if each.status.value]
+        failed = [r.status for r in results if r.status is not Status.CONVERGED]
         return {
-            "status_": (failed or [results[-1].status])[-1].name.lower(),
+            "status_": (failed[-1] if failed else Status.CONVERGED).name.lower(),
             "n_iter_": sum(each.n_iter for each in results),
             "n_passes_": sum(each.n_passes for each in results),
         }

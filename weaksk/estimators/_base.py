@@ -163,7 +163,8 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     def disambiguate(self, X: Any, y: Any) -> Array:
         """Return each row's posterior, given its features and its weak label.
 
-        ``class_weight`` plays no part in it.
+        This is Bayes' rule on the fitted probabilities: ``class_weight`` plays no part
+        in it, and it is not tempered as the posteriors within a hedged fit are.
 
         Parameters
         ----------
@@ -257,9 +258,10 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         classes = sample.labels.classes
         shares = read_class_prior(self.class_prior, sample.labels)
         sample = replace(sample, labels=replace(sample.labels, shares=shares))
-        counts = count_sample(sample, as_mixing(self.mixing))
+        stated = as_mixing(self.mixing)
+        counts = count_sample(sample, stated)
         check_counts(sample, counts)
-        mixing = as_mixing(self.mixing).resolve(sample.labels, counts)
+        mixing = stated.resolve(sample.labels, counts)  # A hedge is chosen here.
         sample.check(partial(refuse_impossible, mixing))
         read_class_weight(self.class_weight, classes)  # Refuse a bad one now.
         if mixing.is_learned:
@@ -267,8 +269,9 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
         sample = with_trusted_votes(with_answers(sample, checked, X, y), mixing)
         attributes = label_attributes(sample, counts)
         support = attributes["class_support_"]
-        check_labels(sample, mixing, support, not self._takes_negative_labels)
+        check_labels(sample, mixing, support, self._takes_negative_labels)
         if shares is None and not self._uses_unlabelled:
+            # Rows without a label or an answer must not shape the features either.
             is_used = sample.by_row(lambda y, _: mixing.is_observed(y))
             is_used[sample.answered] = True
             sample = sample.reweighted(is_used)
@@ -280,7 +283,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
             self._steps(task), task.sample, task.mixing, self.class_weight
         )
         attributes = task.attributes | fit.attributes
-        if weighted:
+        if weighted:  # It predicts, and the plain fit serves disambiguate.
             plain = copy.copy(self).set_params(class_weight=None)
             plain._keep(attributes, fit.mixing)  # noqa: SLF001
             attributes = attributes | weighted.attributes | {"_unweighted": plain}

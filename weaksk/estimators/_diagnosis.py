@@ -63,11 +63,11 @@ def check_column_names() -> None:
 
 
 def check_labels(
-    sample: Sample, mixing: MixingModel, support: Array, runs_em: bool
+    sample: Sample, mixing: MixingModel, support: Array, takes_negative: bool
 ) -> None:
     """Refuse soft labels that EM cannot use; warn of no answers, or of one class."""
     if (
-        runs_em
+        not takes_negative
         and not mixing.traits.likelihood
         and min(sample.map_labels(lambda y, _: y.min())) < 0
     ):
@@ -103,7 +103,7 @@ def check_results(problem: Problem, results: list[Result], shift: bool) -> None:
     The last one is of this problem.
     """
     traits, result = problem.loss.traits, results[-1]
-    failed = {each.status: each for each in results if each.status.value}
+    failed = {r.status: r for r in results if r.status is not Status.CONVERGED}
     if Status.DIVERGED in failed:
         raise ValueError(f"The fit diverged. {Status.DIVERGED.value}")
     for status, each in failed.items():

@@ -43,7 +43,7 @@ virtual_labels : {"auto", "candidates", "quasi_independent", "pseudo_inverse", \
 shift : bool, default=True
     Whether to shift virtual labels to be non-negative where the loss needs that
     to be convex and bounded. ``predict_proba`` undoes the shift. For the log loss it
-    fades beyond ten rows a parameter: see :doc:`/linear`.
+    fades beyond ten rows a parameter: see :doc:`/mixing`.
 solver : {"auto", "lbfgs", "rounded_hinge", "subgradient"}, default="auto"
     ``"auto"`` is SciPy's L-BFGS for a smooth loss, the same on ever sharper
     roundings of a plain hinge, and the subgradient method for any other loss.""",

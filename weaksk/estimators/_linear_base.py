@@ -48,7 +48,9 @@ class LinearClassifier(ScoreClassifier):
     warm_start: bool
 
     coef_: Array
-    # What partial_fit goes on from. A Memory is a dict, to save no private class.
+    # What partial_fit goes on from: the "memory" of the rows so far, the "shift", and
+    # the "logistic" model's parameters and memory. They are dicts, so that no private
+    # class is saved.
     _stream: dict[str, Any]
 
     @shared_docs
@@ -161,10 +163,8 @@ class LinearClassifier(ScoreClassifier):
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""
         sample, mixing = task.sample, task.mixing
-        objective, stream = (
-            self._objective(self._solver()),
-            getattr(self, "_stream", {}),
-        )
+        objective = self._objective(self._solver())
+        stream = getattr(self, "_stream", {})
         start = _parameters(self) if hasattr(self, "coef_") else None
         if not sample.total_weight:
             return {}

@@ -18,12 +18,13 @@ class WeakLinearClassifier(LinearClassifier):
     row's virtual label. Given ``q`` that is convex; for the log loss it is
     ``C * sum(weight * q * -log(softmax(X W + b))) + |W|^2 / 2``.
 
-    With a stated mixing model ``q`` follows from the label alone, so the fit is this
-    one convex problem, and its probabilities converge to the true ones. With
-    ``mixing=None``, ``q`` is the posterior under the :class:`WeakLogisticRegression` of
-    the same settings, which is solved first and is not convex: ``q`` is proportional to
-    ``Z * mixing_.class_factors_ * p ** (1 - hedge_)``, for that model's probabilities
-    ``p``. With the log loss the two problems have the same solution.
+    With a mixing model that has unbiased labels, ``q`` follows from the label alone, so
+    the fit is this one convex problem, and its probabilities converge to the true ones.
+    With ``mixing=None``, ``q`` is the posterior under the
+    :class:`WeakLogisticRegression` of the same settings, which is solved first and is
+    not convex. For that model's probabilities ``p``, ``q`` is proportional to
+    ``Z * mixing_.class_factors_ * p ** (1 - hedge_)``. With the log loss the two
+    problems have the same solution.
 
     Parameters
     ----------

@@ -95,7 +95,7 @@ class ConvexLoss(Likelihood):
                 logistic = fit_logistic(self.logistic.rough(), sample, mixing)
                 return replace(targets, logistic=logistic)
             return targets
-        if not count_ambiguous(sample, mixing):
+        if not count_ambiguous(sample, mixing):  # Each label is its own posterior.
             return Targets(sample, partial(likelihood_rows, mixing), loss, name)
         logistic = fit_logistic(self.logistic, sample, mixing)
         if method == "fitted":
@@ -137,16 +137,16 @@ class ConvexLoss(Likelihood):
         return targets
 
     def _method(self, mixing: MixingModel) -> Any:
-        """Return the virtual labels, by name or as a table."""
-        stated, takes = (
-            self.model.virtual_labels,
-            as_loss(self.loss_name).traits.targets,
-        )
-        if (
-            not mixing.traits.likelihood
-            and as_mixing(self.model.mixing).traits.likelihood
-        ):
-            return "auto"  # The labels have already become posteriors.
-        if takes == "likelihood" or not is_name(stated, "auto"):
-            return "auto" if takes == "likelihood" else stated
+        """Return the virtual labels, by name or as a table.
+
+        "fitted" are the logistic model's posteriors for its own rows, which is what
+        ``mixing=None`` implies, and "posterior" are those for held-out rows.
+        """
+        takes = as_loss(self.loss_name).traits.targets
+        had_likelihood = as_mixing(self.model.mixing).traits.likelihood
+        are_posteriors = had_likelihood and not mixing.traits.likelihood
+        if are_posteriors or takes == "likelihood":
+            return "auto"
+        if not is_name(self.model.virtual_labels, "auto"):
+            return self.model.virtual_labels
         return "candidates" if takes == "candidates" else mixing.traits.virtual_labels

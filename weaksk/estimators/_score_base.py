@@ -149,9 +149,9 @@ class ScoreClassifier(WeakClassifier):
         name = getattr(self, "solver", "auto")
         bar = type(self).__name__ if self.verbose else ""
         solver = Solver(self.C, self.fit_intercept, name, self.tol, self.max_iter, bar)
-        return (
-            replace(solver, history=task.history) if task and task.history else solver
-        )
+        if task and task.history:
+            return replace(solver, history=task.history)
+        return solver
 
     @abstractmethod
     def _coefficients(self, parameters: Array, sample: Sample) -> dict[str, Any]:

@@ -78,7 +78,8 @@ class MixingModel(Saved, BaseEstimator):
             Whether :meth:`e_step` looks beyond a row: at "groups" of some rows, or at
             the "totals" of all of them.
         virtual_labels : "auto"
-            What a convex fit takes for ``"auto"``.
+            What a convex fit takes for ``"auto"``: a method, or "fitted" for each
+            row's posterior under the logistic model of all rows.
         balanced_score : False
             Whether ``score`` weighs each kind of label equally.
         counts_pairs : False

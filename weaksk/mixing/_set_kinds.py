@@ -21,8 +21,7 @@ def likeness_to_bags(sets: Array, weight: Array, groups: Array | None) -> float:
 
     Bags combine classes freely, so their sets overlap, where hierarchies and
     dictionaries give single or nested ones. But if the rows of a group share their set,
-    a single class is just a pure bag. Ranges of grades overlap too, yet are no bags:
-    taking them for bags loses up to 15 points.
+    a single class is just a pure bag. Ranges of grades overlap too, yet are no bags.
     """
     is_shared = groups is not None and _shares_sets(distinct_patterns(sets)[1], groups)
     counted = weight @ (sets.sum(axis=1) > is_shared)

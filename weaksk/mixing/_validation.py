@@ -19,21 +19,8 @@ def check_mixing_matrix(
 ) -> Array:
     """Check that each column of ``M`` is a distribution over the weak labels.
 
-    Parameters
-    ----------
-    M : array-like of shape (n_patterns, n_classes)
-        ``M[z, j]`` is the probability of weak label ``z`` given true class ``j``.
-    name : str, default="matrix"
-        What to call ``M`` in a message.
-    classes : array-like of shape (n_classes,), default=None
-        What to call the columns in a message. By default, their positions.
-    full_rank : bool, default=True
-        Whether to insist that the weak labels can tell all classes apart.
-
-    Returns
-    -------
-    ndarray of shape (n_patterns, n_classes)
-        A float64 copy, with the rounding error of the column sums divided out.
+    Return a float64 copy, with the rounding error of the sums divided out. Messages use
+    ``name`` and ``classes``. With ``full_rank`` the labels must tell all classes apart.
     """
     matrix = as_finite_matrix(M, name, "a row per weak label and a column per class")
     names = np.arange(matrix.shape[1]) if classes is None else np.asarray(classes)
