@@ -1,5 +1,6 @@
 """The training rows, seen by the solvers only as sums over blocks."""
 
+import mmap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -175,7 +176,7 @@ def add_up(terms: Iterable[Terms]) -> Terms:
 
 def _sparse_if_faster(X: Matrix) -> Matrix:
     """Return dense features that are mostly zeros, as one-hot ones are, as sparse."""
-    if sparse.issparse(X) or isinstance(X, np.memmap):
+    if sparse.issparse(X) or _is_mapped(X):
         return X
     blocks = []
     for rows in row_blocks(len(X), X.shape[1], BLOCK_CELLS):
@@ -188,3 +189,9 @@ def _sparse_if_faster(X: Matrix) -> Matrix:
             sparse.csr_array((X[rows][row, column], (row, column)), is_set.shape)
         )
     return sparse.vstack(blocks, format="csr")
+
+
+def _is_mapped(array: Any) -> bool:
+    while array is not None and not isinstance(array, mmap.mmap):
+        array = getattr(array, "base", None)
+    return array is not None
