@@ -218,6 +218,12 @@ def test_a_stream_fits_the_same_objective(loss):
     assert np.abs(gap).mean() < 0.03
 
 
+def test_a_stream_chooses_its_hedge_after_a_stated_one():
+    X, Z, _ = dictionary(200, 0)
+    model = WeakLogisticRegression(mixing=Hedged(0.1)).fit(X, Z)
+    assert model.set_params(mixing=None).partial_fit(X, Z).hedge_ == 0.3
+
+
 def test_the_table_follows_the_order_of_the_columns():
     X, Z, _ = blobs()
     stated = {"patterns": [[1, 1, 0]], "likelihoods": [[0.9, 0.1, 0]]}

@@ -43,7 +43,6 @@ def _estimator(model: WeakClassifier) -> None:
         labels = Labels(np.zeros((0, len(order))), model.classes_, order)
         model.mixing_ = Hedged().resolve(labels, counts)
         model.mixing_.hedge_ = model.hedge_
-        state["_counts"] = None  # The pairs were not counted, so a stream starts anew.
     shift = state.pop("_shift", 0.0)
     if "coef_" in state:
         state["_stream"] = {"memory": state.pop("_memory", {}), "shift": shift}

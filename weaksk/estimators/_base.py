@@ -90,7 +90,7 @@ class WeakClassifier(Saved, ClassifierMixin, BaseEstimator, ABC):
     mixing_: MixingModel
     hedge_: float
     checked_rows_: Array
-    _counts: dict[str, Any] | None
+    _counts: dict[str, Any]
     _unweighted: "WeakClassifier | None" = None
 
     @shared_docs

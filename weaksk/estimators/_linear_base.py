@@ -117,8 +117,10 @@ class LinearClassifier(ScoreClassifier):
             check_counts(sample, counts)
         else:
             attributes["class_support_"] += self.class_support_
-            if self._counts:
-                counts = add_counts(counts_from_state(self._counts), counts)
+            earlier = counts_from_state(self._counts)
+            # If pairs are needed and were not counted so far, counting starts anew.
+            if earlier.pairs is not None or counts.pairs is None:
+                counts = add_counts(earlier, counts)
             attributes["_counts"] = counts_to_state(counts)
         if mixing.is_learned:
             sample, mixing = self._rate_batch(sample, X, y)
