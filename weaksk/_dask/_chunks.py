@@ -9,14 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from weaksk._dask._order import check_chunk, check_order
+from weaksk._dask._order import check_chunk, check_order, is_dask
 from weaksk._solvers._distributed import gather, on_workers
 from weaksk._utils import Array, import_extra, join_rows
-
-
-def is_dask(data: Any) -> bool:
-    """Whether this is a Dask collection, without importing Dask."""
-    return hasattr(data, "__dask_graph__")
 
 
 @dataclass(frozen=True)
@@ -93,13 +88,10 @@ def example_row(X: Any) -> Any:
             "A Dask X must have two dimensions and a known number of columns; got "
             f"shape {X.shape}. Use reshape or compute_chunk_sizes."
         )
-    if hasattr(X, "columns"):
-        single = all(dtype == np.float32 for dtype in X.dtypes)
-        zeros = np.zeros((1, X.shape[1]), np.float32 if single else np.float64)
-        return pd.DataFrame(zeros, columns=X.columns)
-    return np.zeros(
-        (1, X.shape[1]), np.float32 if X.dtype == np.float32 else np.float64
-    )
+    is_frame = hasattr(X, "columns")
+    single = all(dtype == np.float32 for dtype in (X.dtypes if is_frame else [X.dtype]))
+    zeros = np.zeros((1, X.shape[1]), np.float32 if single else np.float64)
+    return pd.DataFrame(zeros, columns=X.columns) if is_frame else zeros
 
 
 def map_rows(function: Callable[[Any], Array], X: Any) -> Any:

@@ -19,9 +19,14 @@ _PERSIST = (
 )
 
 
+def is_dask(data: Any) -> bool:
+    """Whether this is a Dask collection, without importing Dask."""
+    return hasattr(data, "__dask_graph__")
+
+
 def check_order(**given: Any) -> None:
     """Refuse rows whose order may change, and warn where it may have changed."""
-    lazy = {name: d for name, d in given.items() if hasattr(d, "__dask_graph__")}
+    lazy = {name: d for name, d in given.items() if is_dask(d)}
     tasks = {name: _tasks(data) for name, data in lazy.items()}
     for name, data in lazy.items():
         is_shuffled = any(_SHUFFLES.match(str(key)) for key in tasks[name])
@@ -44,7 +49,7 @@ def check_order(**given: Any) -> None:
 
 def in_memory(X: Any) -> Any:
     """Compute Dask features at one go, so that their index can be checked against y."""
-    if not hasattr(X, "__dask_graph__"):
+    if not is_dask(X):
         return X
     check_order(X=X)
     return X.compute()

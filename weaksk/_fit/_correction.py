@@ -22,11 +22,11 @@ from weaksk._fit._choice import (
     log_likelihood,
     reach,
 )
+from weaksk._fit._folds import N_FOLDS
 from weaksk._utils import Array, Matrix, normalise, positive, softmax
 from weaksk.labels._checked import Answers
 from weaksk.losses._softmax import Log
 
-_N_FOLDS = 5
 # The prior's standard deviations, among which held-out answers choose.
 _SCALES = 0.05, 0.25, 1.25
 # No source of evidence may rule a class out: it leaves each about this probability.
@@ -71,7 +71,7 @@ def correct_posteriors(
     cases = np.c_[
         used.sets.argmax(axis=1), used.rows if copies is None else copies[is_used]
     ]
-    fold = np.unique(cases, axis=0, return_inverse=True)[1].ravel() % _N_FOLDS
+    fold = np.unique(cases, axis=0, return_inverse=True)[1].ravel() % N_FOLDS
     if fold.any():  # Otherwise no answer is left to test a correction on.
         posterior += _correction(beliefs, used, fold, learn)
     # An answer is certain about its own row, even if the label rules it out.

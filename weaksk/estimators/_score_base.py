@@ -13,7 +13,8 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weaksk._dask._chunks import example_row, is_dask, map_rows, sum_rows
+from weaksk._dask._chunks import example_row, map_rows, sum_rows
+from weaksk._dask._order import is_dask
 from weaksk._dask._sample import DaskSample
 from weaksk._fit._em import logistic_em
 from weaksk._fit._pilot import pilot

@@ -212,7 +212,7 @@ def _kind(mixing: MixingModel, labels: Labels, sizes: Array, groups: Any) -> str
     if not (mixing.traits.has_sets and len(rows)):
         return ""
     codes = None if groups is None else read_groups(groups, len(labels), 1)[rows]
-    return kind_of_sets(labels.block(rows), np.ones(len(rows)), codes)
+    return kind_of_sets(labels.block(rows), codes)
 
 
 def _test(
@@ -243,7 +243,7 @@ def _choose_estimator(
         )
     if sizes.max() == 1:
         return (
-            "Every label is a single class. Use WeakLogisticRegression or "
+            "Every label is a single class. Use WeakLinearClassifier or "
             "WeakAutoClassifier, with mixing=NoisyLabels() if labels may be wrong"
         ) + (
             "."
@@ -252,14 +252,14 @@ def _choose_estimator(
         )
     if rejected:
         return (
-            "False candidates are not uniform, so virtual labels and unbiased_accuracy "
-            "are biased here; report accuracy_bounds. Use WeakLogisticRegression or "
+            "False candidates are not uniform, so unbiased_accuracy does not "
+            "hold here; report accuracy_bounds. Use WeakLinearClassifier or "
             "WeakAutoClassifier, with no mixing model unless the sets are bags."
         )
     is_complementary = sizes.min() == len(labels.classes) - 1
     name = "Complementary" if is_complementary else "QuasiIndependent"
     return (
         f"Nothing here speaks against mixing={name}(), under which unbiased_accuracy "
-        "holds. Use WeakLogisticRegression or WeakAutoClassifier; for a convex fit "
-        "with guarantees, WeakLinearClassifier with that mixing model."
+        "holds. Use WeakLinearClassifier or WeakAutoClassifier. For a single convex "
+        "problem with guarantees, give the first that mixing model."
     )

@@ -12,12 +12,11 @@ from weaksk.labels._checked import Answers
 from weaksk.metrics._inputs import fill_untested, fit_rates, read_proba
 from weaksk.mixing._base import (
     MixingModel,
+    count_labels,
     is_informative,
     likelihood_rows,
     needs_classifier,
-    support,
 )
-from weaksk.mixing._patterns import Counts, count_sizes
 from weaksk.mixing._unstated import as_mixing
 
 
@@ -58,7 +57,7 @@ def read_posteriors(
     proba: Array = np.mean([each for _, each in read], axis=0)
     values, weight = labels.block(), 1.0 * is_tested
     if needs_classifier(model):
-        counts = Counts(count_sizes(values, weight), support(model, values, weight))
+        counts = count_labels(model, values, weight)
         model = model.resolve(labels, counts).learn(labels, weight, lambda _: proba)
     model = fit_rates(model, y, labels, None)[0]
     is_given = is_informative(model, values)[:, None]

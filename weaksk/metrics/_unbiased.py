@@ -23,8 +23,7 @@ from weaksk.metrics._inputs import (
     read_proba,
     without_untested,
 )
-from weaksk.mixing._base import MixingModel, expected, is_informative, support
-from weaksk.mixing._patterns import Counts, count_sizes
+from weaksk.mixing._base import MixingModel, count_labels, expected, is_informative
 from weaksk.mixing._unstated import as_mixing
 
 _REMEDY = "For a figure to report, have rows checked: see inspection.plan_checks."
@@ -129,7 +128,7 @@ def _misfit(model: MixingModel, labels: Labels, weight: Array) -> str | None:
         return "Some classes go together in the sets more often than by chance."
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        counts = Counts(count_sizes(sets, ones), support(model, sets, ones))
+        counts = count_labels(model, sets, ones)
         model.resolve(replace(labels, order=np.argsort(model.classes_in_)), counts)
     return str(caught[0].message) if caught else None
 

@@ -446,11 +446,6 @@ def expected(
     return mixing._expect(function, symmetric) if mixing.traits.has_sets else None  # noqa: SLF001
 
 
-def support(mixing: MixingModel, values: Matrix, weight: Array) -> Array:
-    """Return the weight of the labels that speak for each class."""
-    return (weight * is_informative(mixing, values)) @ mixing.agreement(values)
-
-
 def count_labels(mixing: MixingModel, values: Matrix, weight: Array) -> Counts:
     """Count a block of labels as :meth:`MixingModel.resolve` takes them."""
     sizes: Any = count_sizes(values, weight) if mixing.traits.has_sets else None

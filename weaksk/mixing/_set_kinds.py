@@ -32,7 +32,7 @@ def likeness_to_bags(sets: Array, weight: Array, groups: Array | None) -> float:
     return float(likeness * (1 - _share_of_ranges(sets, weight) ** 8))
 
 
-def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
+def kind_of_sets(sets: Array, groups: Array | None) -> str:
     """Describe sets as "single", "coarse", "uniform", "bags", "dictionary" or "uneven".
 
     "uneven" sets look like bags, but no groups confirm it. No fit depends on this.
@@ -40,18 +40,18 @@ def kind_of_sets(sets: Array, weight: Array, groups: Array | None) -> str:
     is_several = sets.sum(axis=1) > 1
     if not is_several.any():
         return "single"
-    if _weight_crossing(sets, weight) < _SLIPS * (weight @ is_several):
+    if _weight_crossing(sets, np.ones(len(sets))) < _SLIPS * is_several.sum():
         return "coarse"
     # Classes that combine freely give many sets: it takes c log(c) / 2 random pairs
     # merely to link them all.
     pattern, n_seen = distinct_patterns(sets)[1], np.count_nonzero(sets.any(axis=0))
     n_sets = len(np.unique(pattern[is_several]))
     is_short_list = n_sets < min(n_seen * np.log(n_seen) / 2, is_several.sum() / 10)
-    if not is_short_list and not _is_uneven(sets, weight):
+    if not is_short_list and not _is_uneven(sets):
         return "uniform"
     if groups is not None and not is_short_list and _shares_sets(pattern, groups):
         return "bags"
-    is_mostly_single = weight @ is_several < weight.sum() / 2
+    is_mostly_single = is_several.mean() < 1 / 2
     return "dictionary" if is_short_list or is_mostly_single else "uneven"
 
 
@@ -88,16 +88,15 @@ def _share_of_ranges(sets: Array, weight: Array) -> float:
     return float(np.average(n_runs == 1, weights=weight))
 
 
-def _is_uneven(candidates: Array, weight: Array) -> bool:
+def _is_uneven(candidates: Array) -> bool:
     """Whether some class is a candidate too seldom for false ones to be even.
 
     If they were, a class that is never true would still be in a set of k with
     probability (k - 1) / (c - 1), and any other class more often.
     """
-    share = weight / weight.sum()
-    seen = share @ candidates
+    seen = candidates.mean(axis=0)
     seen = seen[seen > 0]
     chance = (candidates.sum(axis=1) - 1) / max(len(seen) - 1, 1)
-    spread = np.sqrt(share**2 @ (chance * (1 - chance)))
+    spread = np.sqrt(chance @ (1 - chance)) / len(chance)
     margin = norm.isf(_LEVEL / len(seen)) * spread
-    return bool(spread and seen.min() < share @ chance - margin)
+    return bool(spread and seen.min() < chance.mean() - margin)

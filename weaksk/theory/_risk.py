@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksk._utils import Array, project_to_simplex
+from weaksk._utils import Array, positive, project_to_simplex
 from weaksk.losses import Loss, OneVsAll, Pairwise, Savage
 from weaksk.losses._base import has_probabilities
 from weaksk.losses._margin import MarginLoss
@@ -267,7 +267,7 @@ def _as_scores(
     proba = read_probabilities(proba, "proba", n_classes)
     if isinstance(loss, Square):
         return proba
-    return np.log(np.maximum(proba, np.finfo(np.float64).tiny))
+    return np.log(positive(proba))
 
 
 def _unwrap(values: Array) -> float | Array:

@@ -160,8 +160,7 @@ def _least_unhedged(labels: EStep) -> float:
     """Return the least weight of a model of the plain likelihood, or 0 to try none.
 
     Among classes that a hedge leaves level, any weight lets that model choose. It is
-    the more to be believed, the more rows have one class: on Italian, where three in
-    five do, its choices gain eight points, and on nba_between they would lose ten.
+    the more to be believed, the more rows have one class.
     """
     is_single = np.count_nonzero(labels.rows, axis=1) == 1
     share = labels.weight @ is_single / max(labels.weight.sum(), 1e-300)
