@@ -104,7 +104,9 @@ def _correction(
             each[test] = softmax(answered.take(test).scores(parameters))
     if not is_drawn.any() and is_search(sortings, held_out, weight):
         return 0
-    shares = softmax(log_likelihood(held_out, truth, weight)[None])[0]
+    # A scale's own prior is its inverse: a few answers often favour a wide one by luck.
+    evidence = log_likelihood(held_out, truth, weight) - np.log(_SCALES)
+    shares = softmax(evidence[None])[0]
     corrected = sum(
         share * softmax(design.scores(answered.fit(truth, weight, scale)))
         for share, scale in zip(shares, _SCALES, strict=True)
