@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from weaksk._utils import Array
 from weaksk.mixing import Independent, MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 def make_weak_classification(

@@ -48,8 +48,8 @@ from weaksk.metrics._covering import tally_covering
 from weaksk.metrics._inputs import mean_of
 from weaksk.mixing._base import MixingModel, likelihood_rows, refuse_impossible
 from weaksk.mixing._class_prior import read_class_prior, read_class_weight
+from weaksk.mixing._hedged import as_mixing
 from weaksk.mixing._patterns import Counts, counts_to_state
-from weaksk.mixing._unstated import as_mixing
 from weaksk.preprocessing._table import as_frame
 
 

@@ -33,12 +33,12 @@ from weaksk.estimators._score_base import ScoreClassifier
 from weaksk.labels._read import sort_classes
 from weaksk.losses._names import as_loss
 from weaksk.mixing._base import MixingModel, refuse_impossible
+from weaksk.mixing._hedged import as_mixing
 from weaksk.mixing._patterns import (
     add_counts,
     counts_from_state,
     counts_to_state,
 )
-from weaksk.mixing._unstated import as_mixing
 
 
 class LinearClassifier(ScoreClassifier):

@@ -24,7 +24,7 @@ from weaksk._fit._targets import (
 from weaksk._utils._parameters import is_name
 from weaksk.losses._names import as_loss
 from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 @dataclass(frozen=True)

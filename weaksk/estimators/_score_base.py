@@ -39,7 +39,7 @@ from weaksk.estimators._docs import shared_docs
 from weaksk.estimators._objectives import Likelihood
 from weaksk.losses._base import Loss, has_probabilities
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 class ScoreClassifier(WeakClassifier):

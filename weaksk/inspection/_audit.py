@@ -16,8 +16,8 @@ from weaksk.labels._read import Labels
 from weaksk.metrics._independence import quasi_independence_pvalue
 from weaksk.mixing import Hedged, Tabulated
 from weaksk.mixing._base import MixingModel
+from weaksk.mixing._hedged import as_mixing
 from weaksk.mixing._set_kinds import kind_of_sets
-from weaksk.mixing._unstated import as_mixing
 
 _LEVEL = 0.05
 _MAX_TESTED_CELLS = 10**7

@@ -8,7 +8,7 @@ import pandas as pd
 from weaksk._utils import import_extra
 from weaksk.inspection._sets import count_sets
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 # What stays legible on a figure seven inches wide.
 _MAX_TICKS, _MAX_ANNOTATED, _MAX_NAME_LENGTH = 40, 10, 24

@@ -16,7 +16,7 @@ from weaksk.labels._checked import Answers, read_answers
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import pick
 from weaksk.mixing._base import is_informative, likelihood_rows
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 from weaksk.model_selection._folds import cut, fit_folds, read_for
 from weaksk.model_selection._wrapped import innermost, widen
 

@@ -18,7 +18,7 @@ from weaksk.metrics._inputs import (
     without_untested,
 )
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 class AccuracyBounds(NamedTuple):

@@ -17,7 +17,7 @@ from weaksk.metrics._inputs import (
     without_untested,
 )
 from weaksk.mixing._base import MixingModel, likelihood_rows, scoring_rows
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 _FLOOR = np.finfo(np.float64).eps
 

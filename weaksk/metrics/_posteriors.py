@@ -17,7 +17,7 @@ from weaksk.mixing._base import (
     likelihood_rows,
     needs_classifier,
 )
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 @dataclass(frozen=True)

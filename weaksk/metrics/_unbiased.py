@@ -24,7 +24,7 @@ from weaksk.metrics._inputs import (
     without_untested,
 )
 from weaksk.mixing._base import MixingModel, count_labels, expected, is_informative
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 _REMEDY = "For a figure to report, have rows checked: see inspection.plan_checks."
 

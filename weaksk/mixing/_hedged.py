@@ -204,3 +204,15 @@ def weigh_bags(
     belief *= max(1 - (2 * false) ** 4, 0)
     model = clone(mixing).set_params(bag_weight=round(float(belief), 1))
     return model.resolve(labels, count_labels(model, sets, weight))
+
+
+def as_mixing(mixing: Any) -> MixingModel:
+    """Check a ``mixing`` argument; None says that the true class is a candidate."""
+    if mixing is None:
+        return Hedged()
+    if not isinstance(mixing, MixingModel):
+        raise ValueError(
+            "mixing must be None or an instance of a model from weaksk.mixing, such "
+            f"as Independent(); got {mixing!r}."
+        )
+    return mixing

@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels, unwrap
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 from weaksk.model_selection._scorers import METRICS, WeakScorer, get_scorer
 from weaksk.model_selection._wrapped import mixing_of
 

@@ -26,7 +26,7 @@ from weaksk._utils._parameters import check_parameters
 from weaksk.labels._alignment import check_alignment
 from weaksk.labels._checked import read_answers
 from weaksk.labels._read import Labels
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 from weaksk.model_selection._splitters import (
     WeakStratifiedGroupKFold,
     WeakStratifiedKFold,

@@ -23,7 +23,7 @@ from weaksk.metrics._likelihood import (
 )
 from weaksk.metrics._unbiased import neg_brier, virtual_table
 from weaksk.mixing._base import MixingModel, needs_classifier
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 from weaksk.model_selection._wrapped import innermost, widen
 
 

@@ -13,7 +13,7 @@ from weaksk._utils import Array, Matrix, Saved, count_rows, row_blocks
 from weaksk._utils._strata import assign_folds, assign_groups, hold_out, largest_entries
 from weaksk.labels._alignment import check_alignment
 from weaksk.mixing._base import MixingModel
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 class WeakStratifiedKFold(Saved, model_selection.BaseCrossValidator):

@@ -20,7 +20,7 @@ from weaksk._utils._frames import sliceable
 from weaksk.labels._alignment import check_alignment, check_weights
 from weaksk.labels._checked import read_answers
 from weaksk.mixing._base import MixingModel, fitted_to, is_informative, likelihood_rows
-from weaksk.mixing._unstated import as_mixing
+from weaksk.mixing._hedged import as_mixing
 
 
 class WeakMetaTransformer(Saved, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
