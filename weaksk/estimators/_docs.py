@@ -60,7 +60,8 @@ fit_intercept : bool, default=True
 tol : float, default=5e-4
     L-BFGS stops when the mean loss is expected to fall by less than
     ``tol ** 2 / 2``, and the other solvers when the objective is within
-    ``sqrt(tol) / 4`` of its least value, relatively.
+    ``sqrt(tol) / 4`` of its least value, relatively. On a kernel map that is grown,
+    and so is itself approximate, ``tol`` counts tenfold.
 max_iter : int, default=1000
     The most iterations of each solve; a fit that needs more warns.""",
     "kernel": """\
@@ -120,7 +121,8 @@ status_ : {"converged", "max_iter", "stalled"}
 objective_ : float
     The value that the last one reached, ``C * sum(weight * loss) + |W|^2 / 2``.
 n_iter_, n_passes_ : int
-    The iterations of all solves together, and their passes over the rows.""",
+    The iterations of all solves together, and their passes over the rows. The quick
+    fits by which a linear model learns noise have fixed settings, and do not count.""",
     "linear_attributes": """\
 coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
     The coefficients.

@@ -64,8 +64,8 @@ class LinearClassifier(ScoreClassifier):
     ) -> Self:
         """Update the model with one more batch of rows.
 
-        Batches should come in random order. There is no learning rate: see
-        :doc:`/large_data`.
+        Batches should come in random order. There is no learning rate, and ``solver``
+        plays no part: see :doc:`/large_data`.
 
         Parameters
         ----------
