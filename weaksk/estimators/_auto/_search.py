@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from numbers import Integral
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +33,9 @@ from weaksk.mixing._base import MixingModel
 FEWEST_ROWS = 40
 # Further folds add little to the estimate of a handful of weights.
 _ENOUGH_HELD_OUT = 1000
-# Beyond this many rows x classes the kernels are first tried on some rows, and beyond
-# this many classes the trees are too, for some rounds.
-_MUCH_WORK, _MANY_CLASSES, _TRIAL_ROUNDS = 25_000, 30, 25
+# Beyond this many rows the kernels are first tried on that many, and beyond this many
+# classes the trees are too, for some rounds.
+_TRIAL_ROWS, _MANY_CLASSES, _TRIAL_ROUNDS = 3000, 30, 25
 # A member with this part of the weight is not worth its refit, or its predictions.
 NEGLIGIBLE = 0.1
 
@@ -71,7 +72,7 @@ def leave_out(families: Families) -> dict[str, str]:
         left_out["boosting"] = str(error)
         warnings.warn(f"Boosted trees are left out. {error}", stacklevel=5)
     n_classes = len(families.mixing.classes_)
-    is_slow = n_classes > _MANY_CLASSES or n_classes * len(families.sample) > _MUCH_WORK
+    is_slow = n_classes > _MANY_CLASSES or len(families.sample) > _TRIAL_ROWS
     if is_slow and "kernel" not in left_out:
         reason = "On data of this size it is slow, and a trial showed no promise."
         left_out |= dict.fromkeys(_unpromising(families, left_out), reason)
@@ -80,9 +81,7 @@ def leave_out(families: Families) -> dict[str, str]:
 
 def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
     rng = np.random.RandomState(families.seed)
-    few = families.take(
-        np.sort(rng.permutation(len(families.sample))[: 3 * _ENOUGH_HELD_OUT])
-    )
+    few = families.take(np.sort(rng.permutation(len(families.sample))[:_TRIAL_ROWS]))
     splits = inner_folds(few.sample, few.mixing, 3, rng, enough=1)
     labels = EStep(few.sample.take(splits[0][1]), few.mixing)
 
@@ -91,11 +90,15 @@ def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
         return labels.mean_loss(labels.blend([scores]) * scores)
 
     linear = min(loss(few.linear(C)) for C in CS[1:3])
-    trials = [few.kernel("rbf", 0.5, PILOT_LANDMARKS).with_params(alpha=ALPHA)]
-    is_dear = len(few.mixing.classes_) > _MANY_CLASSES
-    if is_dear and "boosting" not in left_out:
-        trials.append(few.trees("greedy").with_params(max_iter=_TRIAL_ROUNDS))
-    return [member.family for member in trials if loss(member) > linear]
+    trials = {
+        name: few.kernel(name, median(factors), PILOT_LANDMARKS)
+        for name, (_, factors) in KERNELS.items()
+        if name not in left_out
+    }
+    trials = {name: each.with_params(alpha=ALPHA) for name, each in trials.items()}
+    if len(few.mixing.classes_) > _MANY_CLASSES and "boosting" not in left_out:
+        trials["boosting"] = few.trees("greedy").with_params(max_iter=_TRIAL_ROUNDS)
+    return [name for name, member in trials.items() if loss(member) > linear]
 
 
 def search(
