@@ -19,7 +19,7 @@ from weaksk import (
     WeakLinearClassifier,
     WeakLogisticRegression,
 )
-from weaksk.mixing import Hedged, QuasiIndependent
+from weaksk.mixing import Hedged, NoisyLabels, QuasiIndependent
 from weaksk.mixing._base import likelihood_rows
 
 
@@ -271,3 +271,10 @@ def test_chance_in_a_few_features_does_not_inflate_a_rare_class():
         Z[(y < 2) & (rng.rand(3000) < 0.9), :2] = 1
         shares.append(WeakLogisticRegression().fit(X, Z).predict_proba(X)[:, 1].mean())
     assert np.mean(shares) == pytest.approx(0.05, abs=0.015)
+
+
+def test_the_fits_that_learn_noise_are_governed_and_counted():
+    X, _, y = blobs(200)
+    model = WeakLogisticRegression(mixing=NoisyLabels(), max_iter=1, tol=1e-9)
+    with pytest.warns(ConvergenceWarning, match="in 1 iterations"):
+        assert model.fit(X, y).n_iter_ > 3

@@ -40,19 +40,23 @@ def would_memorise(sample: Sample, mixing: MixingModel, C: float) -> bool:
     return mixing.is_learned and C * _moments(sample).var_.sum() > _SCORE_VARIANCE
 
 
-def without_memorising(sample: Sample, mixing: MixingModel) -> Array:
+def without_memorising(solver: Solver, sample: Sample, mixing: MixingModel) -> Array:
     """Return the scale-free pilot's probabilities, out of fold for labelled rows."""
     labelled = sample.only(mixing.is_observed)
     used, is_used = labelled.weighted(), labelled.weights > 0
     proba = np.empty((len(sample), len(sample.labels.classes)))
     if not is_used.all():
-        proba = scale_free_pilot(used, mixing, sample.X)
+        proba = scale_free_pilot(solver, used, mixing, sample.X)
     folds = inner_folds(used, mixing, _N_FOLDS)
-    proba[is_used] = _out_of_fold(scale_free_pilot, used, folds, mixing)
+    proba[is_used] = _out_of_fold(
+        partial(scale_free_pilot, solver), used, folds, mixing
+    )
     return proba
 
 
-def scale_free_pilot(sample: Sample, mixing: MixingModel, X: Matrix) -> Array:
+def scale_free_pilot(
+    solver: Solver, sample: Sample, mixing: MixingModel, X: Matrix
+) -> Array:
     """Predict by a logistic model that depends neither on units nor on ``C``.
 
     A column's unit is its deviation or, as far as it holds zeros, the size of its
@@ -63,7 +67,8 @@ def scale_free_pilot(sample: Sample, mixing: MixingModel, X: Matrix) -> Array:
     filled = (sample.weight @ (sample.X != 0) / sample.total_weight).clip(1e-300)
     squares = moments.var_ + (moments.var_ + moments.mean_**2) * (1 / filled - 1)
     factor = np.where(varies, squares, np.inf) ** -0.5
-    solver = Solver(_SCORE_VARIANCE / (moments.var_ @ factor**2 or 1))
+    C = _SCORE_VARIANCE / (moments.var_ @ factor**2 or 1)
+    solver = replace(solver, C=C, fit_intercept=True, l1_ratio=0)
     scale = sparse.diags_array(factor.astype(np.result_type(X.dtype, np.float32)))
     sample = replace(sample, X=sample.X @ scale)
     return logistic_pilot(solver, sample, mixing, X @ scale)

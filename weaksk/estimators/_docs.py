@@ -121,8 +121,7 @@ status_ : {"converged", "max_iter", "stalled"}
 objective_ : float
     The value that the last one reached, ``C * sum(weight * loss) + |W|^2 / 2``.
 n_iter_, n_passes_ : int
-    The iterations of all solves together, and their passes over the rows. The quick
-    fits by which a linear model learns noise have fixed settings, and do not count.""",
+    The iterations of all solves together, and their passes over the rows.""",
     "linear_attributes": """\
 coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
     The coefficients.

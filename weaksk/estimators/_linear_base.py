@@ -19,7 +19,7 @@ from weaksk._fit._learn_mixing import (
 from weaksk._fit._pilot import likelihood_targets, with_posteriors
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._fit._solver import Solver
+from weaksk._fit._solver import History, Solver
 from weaksk._fit._steps import Fit, Steps
 from weaksk._fit._targets import Earlier, Targets
 from weaksk._solvers._online import Memory, learn_batch
@@ -140,7 +140,9 @@ class LinearClassifier(ScoreClassifier):
         return sample, self.mixing_._update(sample.labels, weight, proba)  # noqa: SLF001
 
     def _steps(self, task: Task) -> Steps:
-        steps, objective = super()._steps(task), self._objective(self._solver())
+        task = task._replace(history=task.history or History())
+        steps, objective = super()._steps(task), self._objective(self._solver(task))
+        solver = objective.logistic
 
         # The likelihood would memorise wrong labels, so posteriors take their place.
         def fit(sample: Sample, mixing: MixingModel) -> Fit:
@@ -151,16 +153,16 @@ class LinearClassifier(ScoreClassifier):
                 return steps.fit(sample, mixing)
             sample = sample.weighted()
             posterior = EStep(sample, mixing).posterior(
-                without_memorising(sample, mixing)
+                without_memorising(solver, sample, mixing)
             )
             return steps.fit(*as_soft_labels(sample, posterior))._replace(mixing=mixing)
 
         def em(sample: Sample, mixing: MixingModel) -> Array:
             if len(sample.answered) and would_memorise(sample, mixing, self.C):
-                return without_memorising(sample, mixing)
-            return logistic_em(objective.logistic, sample, mixing)
+                return without_memorising(solver, sample, mixing)
+            return logistic_em(solver, sample, mixing)
 
-        return steps._replace(fit=fit, em=em, rater=scale_free_pilot)
+        return steps._replace(fit=fit, em=em, rater=partial(scale_free_pilot, solver))
 
     def _learn_batch(self, task: Task) -> dict[str, Any]:
         """Update the model, and first the logistic one if it makes the targets."""
