@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from weaksk import WeakLinearClassifier
 from weaksk.mixing import NoisyLabels
 
-RATE, N_SEEDS = 0.3, 5
+RATE = 0.3
 
 
 def compare(X, noisy, X_test, y_test, C):
@@ -40,12 +40,12 @@ def real(data):
     show("Real noise, C=0.1: accuracy", rows, 1)
 
 
-def flipped(X, y, kind, seed):
+def flipped(X, y, kind):
     X, X_test, y, y_test = train_test_split(
-        X, y, test_size=0.3, stratify=y, random_state=seed
+        X, y, test_size=0.3, stratify=y, random_state=0
     )
     scale = StandardScaler().fit(X).transform
-    rng, n_classes = np.random.RandomState(seed), y.max() + 1
+    rng, n_classes = np.random.RandomState(0), y.max() + 1
     step = rng.randint(1, n_classes, len(y)) if kind == "uniform" else 1
     noisy = (y + step * (rng.rand(len(y)) < RATE * (kind != "none"))) % n_classes
     return compare(scale(X), noisy, scale(X_test), y_test, C=1)
@@ -55,12 +55,11 @@ def simulated(data):
     rows = []
     for kind in "uniform", "next class", "none":
         runs = [
-            flipped(*load_tabular(data, name), kind, seed)
+            flipped(*load_tabular(data, name), kind)
             for name in ("optdigits", "pendigits", "segment")
-            for seed in range(N_SEEDS)
         ]
         rows.append({"set": kind, **pd.DataFrame(runs).mean()})
-    show(f"30% of the labels changed, three tables, {N_SEEDS} splits each", rows, 1)
+    show("30% of the labels changed, mean of three tables", rows, 1)
 
 
 if __name__ == "__main__":

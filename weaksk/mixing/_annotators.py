@@ -61,7 +61,8 @@ class Annotators(MixingModel):
     score_quantiles_ : ndarray of shape (n_labellers, n_quantiles)
         The confidences among which a later one is ranked.
     silence_weight_ : float
-        The power to which the probability of a rule's silence is raised.
+        The power to which the probability of a rule's silence is raised: 1 with stated
+        shares or a class that no rule names, and otherwise slight.
     unvoted_ : ndarray of shape (n_classes,)
         Among rules, the log-likelihood that is given to a row without any vote.
     class_prior_ : ndarray of shape (n_classes,)
