@@ -18,6 +18,9 @@ from weaksk.mixing._patterns import Counts
 from weaksk.mixing._rating import Rating
 from weaksk.mixing._virtual import Encoding
 
+# A labeller is shown to move with another who repeats this share of their votes.
+_NOTABLE = 0.25
+
 
 class Annotators(MixingModel):
     """``y`` is a table of votes, with a column per labeller.
@@ -107,7 +110,7 @@ class Annotators(MixingModel):
         names = list(self.labellers_)
         company: list[tuple[Any, ...]] = [()] * len(names)
         for j, k, share in sorted(self.dependence_, key=lambda pair: -pair[2]):
-            company[int(j)] += (names[int(k)],) * int(share > 1 / 4)
+            company[int(j)] += (names[int(k)],) * int(share > _NOTABLE)
         columns = {
             "kind": self.kinds_,
             "votes": self.n_votes_,

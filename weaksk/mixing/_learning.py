@@ -22,6 +22,8 @@ Predict = Callable[[Any], Array]
 N_ROUNDS = 3
 # Evidence counts from this many standard errors on.
 STANDARD_ERRORS = 2.5
+# EM creeps where a class is rare, and a looser tolerance leaves its share inflated.
+_MAX_STEPS, _TOL = 200, 2e-4
 
 
 def converge(
@@ -31,7 +33,7 @@ def converge(
     weight: Array,
 ) -> tuple[Any, Array]:
     """Run EM on a mixing model alone; return it, and the posterior under it."""
-    return run_em(m_step, e_step, posterior, weight, max_iter=200, tol=2e-4)[:2]
+    return run_em(m_step, e_step, posterior, weight, max_iter=_MAX_STEPS, tol=_TOL)[:2]
 
 
 def bayes_rule(model: Any, labels: Labels, weight: Array, proba: Array) -> Array:
