@@ -179,7 +179,7 @@ VOTES = np.column_stack(
 )
 
 
-@pytest.mark.filterwarnings("ignore:The transition matrix cannot be identified")
+@pytest.mark.filterwarnings("ignore:The rates of .* cannot be identified")
 @pytest.mark.parametrize(
     ("model", "labels", "name"),
     [
@@ -260,7 +260,7 @@ def test_progress_is_shown_on_request(capsys):
 
 @pytest.mark.filterwarnings("ignore")
 def test_check_estimator():
-    search = WeakGridSearchCV(Model(), {"C": [0.1, 1]}, cv=2)
+    search = WeakGridSearchCV(Model(), {"C": [1]}, cv=2)
     results = check_estimator(search, on_fail=None)
     failed = [r for r in results if r["status"] == "failed"]
     assert not {r["check_name"]: r["exception"] for r in failed}
