@@ -14,7 +14,6 @@ from _common import (
     show,
     timed,
 )
-from _problems import documents, gaussian
 from joblib import parallel_config
 from scipy.sparse import csr_array
 from scipy.stats import gmean
@@ -122,30 +121,17 @@ def tight(data):
             ("kernel", WeakKernelSVC()),
         ):
             usual, reached = split.judge(model), model.objective_
-            exact = split.judge(model.set_params(tol=1e-6, max_iter=10_000))
+            exact = split.judge(model.set_params(tol=1e-5))
             row[f"{key} accuracy"] = usual[0] - exact[0]
             row[f"{key} log loss %"] = 100 * (usual[1] / exact[1] - 1)
             row[f"{key} objective %"] = 100 * (reached / model.objective_ - 1)
         rows.append(row)
-    show("The default tolerance, less tol=1e-6", rows)
-
-
-def shapes(data):
-    rows = []
-    for name, (X, y) in {
-        "100k x 100, 10 classes": gaussian(100_000, 100, 10),
-        "the same in float32": gaussian(100_000, 100, 10, dtype=np.float32),
-        "20k x 200, 100 classes": gaussian(20_000, 200, 100),
-        "sparse, 100k x 50k, 20 classes": documents(100_000, 50_000, 20),
-    }.items():
-        ours = seconds(partial(WeakLinearClassifier().fit, X, y))
-        rows.append({"problem": name, "times as fast": logistic_seconds(X, y) / ours})
-    show("True labels on both sides, beside LogisticRegression", rows, 1)
+    show("The default tolerance, less tol=1e-5", rows)
 
 
 def hinge(data):
     rows = []
-    for name in "segment", "texture", "optdigits", "pendigits":
+    for name in "segment", "texture", "pendigits":
         X, y = load_tabular(data, name)
         row, X = {"set": name}, scale(X)
         exact = WeakLinearClassifier("ova_hinge", tol=1e-7, max_iter=10_000).fit(X, y)
@@ -159,4 +145,4 @@ def hinge(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, tuning, tight, shapes, hinge)
+    run_parts(__doc__, tuning, tight, hinge)
