@@ -82,8 +82,8 @@ def review_labels(
             The most probable class given the features alone.
         outside_probability
             The probability that the true class is no candidate. Where the mixing
-            model rules that out, the label counts as odds of five to one instead,
-            and as more if it is rarely used.
+            model rules that out, or has only learned the noise of single labels, the
+            label counts as odds of at most five to one, or more if it is rarely used.
             It is only as good as the model: it is high wherever that errs badly.
         probably_outside
             The flag: ``outside_probability`` exceeds one half.
@@ -162,10 +162,11 @@ def _review_fold(
         max=1
     )
     doubt[answered] = 0
-    trusts_label = ~(likelihood * ~inside).any(axis=1, keepdims=True)
-    doubting = compute_posterior(
-        log_prior, np.where(trusts_label & ~inside, doubt, likelihood)
-    )
+    is_doubted = ~(likelihood * ~inside).any(axis=1, keepdims=True)
+    # A small learned rate would outweigh what a cautious classifier says of any row.
+    is_doubted |= mixing.is_learned and mixing.traits.has_sets
+    doubted = np.maximum(likelihood, doubt * (is_doubted & ~inside))
+    doubting = compute_posterior(log_prior, doubted)
     best = np.where(inside, posterior, -1).argmax(axis=1)
     return pd.DataFrame(
         {
