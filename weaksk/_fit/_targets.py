@@ -31,7 +31,7 @@ ROUNDING = 1e-9
 FLOOR = 1e-4
 _HIGHEST_TEMPERATURE = 20
 # The shift is whole up to this many rows for each parameter. The "shift" table of
-# benchmarks/accuracy.py shows what more and less of it do.
+# benchmarks/accuracy.py shows what happens without it.
 _ROWS_PER_PARAMETER = 10
 
 

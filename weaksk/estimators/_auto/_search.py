@@ -167,7 +167,8 @@ def _least_unhedged(labels: EStep) -> float:
     """
     is_single = np.count_nonzero(labels.rows, axis=1) == 1
     share = labels.weight @ is_single / max(labels.weight.sum(), 1e-300)
-    return round(share**4, 1) if labels.mixing.traits.hedge else 0
+    is_tried = labels.mixing.traits.hedge and share**4 >= NEGLIGIBLE / 2
+    return float(share**4) if is_tried else 0
 
 
 def _with_rounds(member: Member, n_iter: int) -> Member:
