@@ -65,6 +65,8 @@ def test_weights_equal_repeated_rows_in_any_order(estimator, mixing):
     weight = rng.integers(4, size=len(X))
     rows = rng.permutation(np.repeat(np.arange(len(X)), weight))
     estimator = clone(estimator).set_params(mixing=mixing)
+    if "tol" in estimator.get_params():
+        estimator.set_params(tol=1e-6)
     weighted = clone(estimator).fit(X, y, sample_weight=weight)
     repeated = estimator.fit(X[rows], y.iloc[rows])
     assert_allclose(matrices(weighted), matrices(repeated), atol=1e-6)

@@ -111,7 +111,10 @@ def test_a_table_has_an_input_for_each_column():
         (WeakKernelSVC(kernel=lambda A, B: A @ B.T), "WeakKernelSVC: only a named"),
         (WeakMetaClassifier(WeakLogisticRegression()), "WeakMetaClassifier"),
         (make_pipeline(StandardScaler()), "got StandardScaler"),
-        (WeakLinearClassifier("pairwise_squared_hinge"), "cannot be written"),
+        (
+            WeakLinearClassifier("pairwise_squared_hinge", virtual_labels="candidates"),
+            "cannot be written",
+        ),
     ],
 )
 def test_what_cannot_be_exported(model, message):

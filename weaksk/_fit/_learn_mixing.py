@@ -13,6 +13,7 @@ from weaksk._fit._folds import inner_folds
 from weaksk._fit._pilot import pilot as logistic_pilot
 from weaksk._fit._sample import Sample, Splits
 from weaksk._fit._solver import Solver
+from weaksk._solvers._moments import check_squares
 from weaksk._utils import Array, Matrix
 from weaksk.mixing._base import MixingModel
 
@@ -74,8 +75,11 @@ def scale_free_pilot(
     return logistic_pilot(solver, sample, mixing, X @ scale)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _moments(sample: Sample) -> StandardScaler:
-    return StandardScaler(with_mean=False).fit(sample.X, None, sample.weight)
+    moments = StandardScaler(with_mean=False).fit(sample.X, None, sample.weight)
+    check_squares(moments.var_ + moments.mean_**2)
+    return moments
 
 
 def _out_of_fold(

@@ -23,9 +23,9 @@ from weaksk.losses._base import Loss, row_dot
 PICKS = 8
 
 
-def check_range(moments: Hessian) -> None:
+def check_squares(squares: Array) -> None:
     """Refuse features whose squares leave no room in float64."""
-    if not np.abs(moments.array).max() < 1e185:
+    if not np.abs(squares).max() < 1e185:
         raise ValueError("The features are too large to square safely. Scale them.")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from weaksk._solvers._centring import locate, moved
 from weaksk._solvers._hessian import Hessian, as_hessian
 from weaksk._solvers._lbfgs import lbfgs
-from weaksk._solvers._moments import check_range, plain_moments
+from weaksk._solvers._moments import check_squares, plain_moments
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._precondition import Metric, centred
 from weaksk._solvers._problem import Problem
@@ -103,7 +103,7 @@ def learn_batch(
         rounded = problem.loss.rounded(1)[0]
         batch = Objective(problem, rounded, add, np.float64)
         moments = plain_moments(batch, full)
-        check_range(moments)
+        check_squares(moments.array)
         informed = (
             _FisherLikelihood() if rounded.traits.targets == "likelihood" else rounded
         )

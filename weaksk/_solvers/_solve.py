@@ -8,7 +8,7 @@ import numpy as np
 
 from weaksk._solvers._centring import SINGLE_TOL, locate, moved
 from weaksk._solvers._lbfgs import lbfgs
-from weaksk._solvers._moments import check_range, plain_moments
+from weaksk._solvers._moments import check_squares, plain_moments
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._precondition import Metric, fits_gram
 from weaksk._solvers._problem import Problem
@@ -82,7 +82,7 @@ def solve(
             if dtype is np.float32 and not metric.suits_float32():
                 moments = None
                 continue
-            check_range(moments)
+            check_squares(moments.array)
             stage = SOLVERS[solver](
                 metric,
                 result.parameters,
