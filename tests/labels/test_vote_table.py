@@ -298,3 +298,9 @@ def test_an_index_that_arrow_has_stored_is_no_labeller():
     for saved in pa.Table.from_pandas(wide), pa.RecordBatch.from_pandas(wide):
         for table in vote_table(saved), vote_table(saved, item="clip"):
             assert table.to_dict() == vote_table(wide).to_dict()
+
+
+def test_a_column_of_ids_is_refused_with_its_count():
+    ids = np.arange(12_000)
+    with pytest.raises(ValueError, match="12,000 distinct values"):
+        Annotators().read(pd.DataFrame({"id": ids, "ann": ids % 3}))

@@ -10,13 +10,16 @@ MOST_CONFUSIONS = 2 * 10**8
 MOST_CELLS = 4 * 10**9
 
 
-def check_classes(count: int, *, so_far: bool = False) -> None:
-    """Refuse too many classes."""
+def check_classes(count: int, *, among: int = 0) -> None:
+    """Refuse too many classes; ``among`` so many values, not all have been counted."""
     if count > MOST_CLASSES:
+        named = f"{count:,} classes"
+        if among:
+            named = f"at least {named}, in {among:,} distinct values"
         raise ValueError(
-            f"The labels name {'at least ' * so_far}{count:,} classes, and the "
-            f"limit is {MOST_CLASSES:,}. If a column of ids or measurements has been "
-            "passed as labels, drop it; otherwise merge rare classes."
+            f"The labels name {named}, and the limit is {MOST_CLASSES:,}. If a column "
+            "of ids or measurements has been passed as labels, drop it; otherwise "
+            "merge rare classes."
         )
 
 

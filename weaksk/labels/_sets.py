@@ -114,13 +114,14 @@ def _read_cells(
     """Return the terms of each cell, and how often each name is used."""
     terms: list[list[Term]] = []
     uses: Counter[str] = Counter()
+    n_values = int(np.count_nonzero(counts))
     for number, (cell, count) in enumerate(zip(cells, counts, strict=True)):
         try:
             terms.append(reader.read(cell))
         except ValueError as error:
             raise ValueError(f"Rows {rows_of(number)}: {error}") from None
         uses.update({term.name: count for term in terms[-1]})
-        check_classes(len(uses), so_far=True)
+        check_classes(len(uses), among=n_values)
     return terms, uses
 
 
