@@ -13,13 +13,13 @@ MOST_CELLS = 4 * 10**9
 def check_classes(count: int, *, among: int = 0) -> None:
     """Refuse too many classes; ``among`` so many values, not all have been counted."""
     if count > MOST_CLASSES:
-        named = f"{count:,} classes"
+        named = "The labels name"
         if among:
-            named = f"at least {named}, in {among:,} distinct values"
+            named = f"In {among:,} distinct values, the labels name at least"
         raise ValueError(
-            f"The labels name {named}, and the limit is {MOST_CLASSES:,}. If a column "
-            "of ids or measurements has been passed as labels, drop it; otherwise "
-            "merge rare classes."
+            f"{named} {count:,} classes, and the limit is {MOST_CLASSES:,}. If a "
+            "column of ids or measurements has been passed as labels, drop it; "
+            "otherwise merge rare classes."
         )
 
 
