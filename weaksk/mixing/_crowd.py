@@ -19,9 +19,12 @@ from weaksk.labels._votes import Votes
 # How often a worker knows, slips and guesses, as a prior of that many votes. It is
 # the crowd's prior, and a worker is drawn to the crowd by as many.
 PRIOR_VOTES = np.array([3.0, 1.0, 1.0])
-# The priors of a column of a matrix and of a habit, in votes for each cell of the
-# matrix: the more cells, the more easily EM takes a shared mistake for the truth.
-_COLUMN_PRIOR, _HABIT_PRIOR = 3, 0.25
+# The prior of a column of a matrix, in votes. Each cell adds some: the more cells,
+# the more easily EM takes a shared mistake for the truth. And the workers share some:
+# with few of them, a rare class looks much like a habit that they have in common.
+_PER_CELL, _PER_CROWD = 3, 300
+# The prior of a habit, as a part of that.
+_HABIT = 0.1
 _PRIOR_STEPS = 10
 
 
@@ -74,7 +77,9 @@ def fit_workers(counts: Array) -> Array:
     The prior's own parameters are fitted to the counts, by some steps of EM.
     """
     n_workers, n_classes = counts.shape[:2]
-    identity, n_cells = np.eye(n_classes), n_classes**2
+    identity, own = np.eye(n_classes), _PER_CELL * n_classes**2
+    common = _PER_CROWD * (n_workers > 1)  # A lone source has RIGHT_LABELS instead.
+    strength = own + common / max(n_workers, 1)
     ways = np.tile(PRIOR_VOTES / PRIOR_VOTES.sum(), (n_workers, 1))
     mistakes = normalise(1 - identity)
     habit = np.full((n_workers, n_classes), 1 / n_classes)
@@ -90,11 +95,11 @@ def fit_workers(counts: Array) -> Array:
         found = np.c_[ways[:, :2] * shared, guessed.sum(axis=1)]
         slipped = mistakes * np.tensordot(ways[:, 1], ratio, 1)
         mistakes = normalise(slipped + 1 - identity, axis=0)
-        usual = guessed.sum(axis=0) + _COLUMN_PRIOR * n_cells
-        habit = normalise(guessed + _HABIT_PRIOR * n_cells * usual / usual.sum())
+        usual = guessed.sum(axis=0) + own + common
+        habit = normalise(guessed + _HABIT * strength * usual / usual.sum())
         crowd = normalise(found.sum(axis=0) + PRIOR_VOTES, axis=0)
         ways = normalise(found + PRIOR_VOTES.sum() * crowd)
-    return normalise(counts + _COLUMN_PRIOR * n_cells * prior_mean())
+    return normalise(counts + strength * prior_mean())
 
 
 def match_classes(votes: Votes, weight: Array, posterior: Array) -> Array:
