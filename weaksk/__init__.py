@@ -2,6 +2,7 @@
 
 from weaksk import _compat  # noqa: F401
 from weaksk import model_selection as model_selection
+from weaksk._fit._aggregate import aggregate_votes
 from weaksk._utils._saved import publish as _publish
 from weaksk.estimators._auto._classifier import WeakAutoClassifier
 from weaksk.estimators._boosting import WeakBoostingClassifier
@@ -13,7 +14,6 @@ from weaksk.estimators._logistic import WeakLogisticRegression
 from weaksk.estimators._meta import WeakMetaClassifier
 from weaksk.estimators._spreading import WeakLabelSpreading
 from weaksk.labels import candidate_matrix, vote_table
-from weaksk.mixing._aggregate import aggregate_votes
 
 __version__ = "0.1.0"
 

@@ -260,9 +260,33 @@ def test_stated_shares_rate_the_rules():
 
 def test_answers_put_a_mostly_wrong_crowd_right_without_features():
     y = np.arange(900) % 3
-    votes = np.c_[crowd(y, [0.1] * 3, 1), np.where(np.arange(900) < 45, y, -1)]
+    votes = crowd(y, [0.1] * 3, 1)
+    proba = np.full((900, 3), 1 / 3)
+    sheet = plan_checks(votes, proba, 45, mixing=Annotators(), random_state=0)
+    sheet["true_class"] = y[sheet["row"]]
+    assert np.mean(aggregate_votes(votes, checked=sheet).idxmax(axis=1) == y) > 0.93
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("sought", ["mistakes", "one class"])
+def test_trusted_votes_on_sought_rows_do_no_harm_without_features(n_classes, sought):
+    y = np.random.default_rng(1).integers(n_classes, size=1500)
+    votes = crowd(y, [0.8] * 3, 1)
+    is_right = aggregate_votes(votes).idxmax(axis=1) == y
+    rows = np.flatnonzero(~is_right if sought == "mistakes" else y == 0)[:40]
+    votes = np.c_[votes, np.where(np.isin(np.arange(1500), rows), y, -1)]
     labels = aggregate_votes(votes, mixing=Annotators(3)).idxmax(axis=1)
-    assert np.mean(labels == y) > 0.93
+    assert (labels == y)[rows].all()
+    assert np.mean(labels == y) >= is_right.mean() - 0.005
+
+
+def test_a_few_workers_do_not_take_a_rare_class_for_a_habit():
+    for seed in range(8):
+        y = (np.random.default_rng(100 + seed).random(250) < 0.13).astype(int)
+        votes = crowd(y, [0.7] * 3, 1, seed)
+        majority = np.mean((votes.sum(axis=1) >= 2) == y)
+        proba = aggregate_votes(np.array(["common", "rare"])[votes]).to_numpy()
+        assert np.mean(proba.argmax(axis=1) == y) > majority - 0.03
 
 
 def test_answers_on_the_doubtful_rows_do_not_discredit_the_crowd():

@@ -59,15 +59,23 @@ def answers_as_labels(sample: Sample, rows: Array) -> tuple[Sample, MixingModel]
 
 
 def follow_answers(
-    sample: Sample, mixing: MixingModel, proba: Array, posterior: Array, pilot: Pilot
+    sample: Sample,
+    mixing: MixingModel,
+    proba: Array,
+    posterior: Array,
+    pilot: Pilot | None,
 ) -> Array:
-    """Correct the posteriors of a fit that saw no answers and predicted ``proba``."""
+    """Correct the posteriors of a fit that saw no answers and predicted ``proba``.
+
+    With features, a ``pilot`` fit to the answers alone has a say too.
+    """
     # Rows without weight have no say in what a random row is like.
     used = sample.weighted()
     is_used, rows = sample.weights > 0, used.answered
     known, exact = answers_as_labels(used, rows)
 
     def learn(train: Array, weight: Array, test: Array | None) -> Array:
+        assert pilot is not None
         some = replace(known.take(np.searchsorted(rows, train)), weight=weight)
         if test is None:
             return used.predict(lambda X: pilot(some, exact, X))
@@ -79,7 +87,7 @@ def follow_answers(
     is_drawn = np.zeros(len(rows), bool) if known.is_drawn is None else known.is_drawn
     answers = Answers(rows, known.labels.values, is_drawn)
     copies = with_copies_grouped(known).groups
-    posterior[is_used] = correct_posteriors(beliefs, answers, learn, copies)
+    posterior[is_used] = correct_posteriors(beliefs, answers, pilot and learn, copies)
     return compute_posterior(0, posterior, sample.weights, sample.labels.shares)
 
 

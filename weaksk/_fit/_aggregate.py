@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from weaksk._utils import Array, normalise, safe_log
-from weaksk._utils._posterior import compute_posterior
+from weaksk._fit._answers import follow_answers, with_answers, with_trusted_votes
+from weaksk._fit._sample import Sample
+from weaksk._utils import normalise
 from weaksk.labels._vote_table import gather_votes
 from weaksk.mixing._annotators import Annotators
 from weaksk.mixing._base import fitted_to
 from weaksk.mixing._class_prior import read_class_prior
-from weaksk.mixing._crowd import PRIOR_VOTES, allowed_classes, shrink
-from weaksk.mixing._learning import bayes_rule, converge
+from weaksk.mixing._learning import bayes_rule
 
 
 def aggregate_votes(
@@ -22,6 +22,7 @@ def aggregate_votes(
     mixing: Annotators | None = None,
     classes: Any = None,
     class_prior: Any = None,
+    checked: Any = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """Return each row's class probabilities, from its votes and no features.
@@ -41,6 +42,8 @@ def aggregate_votes(
     class_prior : array-like of shape (n_classes,), dict or "uniform", default=None
         The known class shares among these rows, in the order of ``classes``. The
         columns of the result then have these means.
+    checked : DataFrame, array-like of shape (n_rows,), or list of those, default=None
+        An expert's answers for the rows of the result: see :doc:`/checking`.
     **reading
         Arguments of :func:`vote_table`, such as the ``item``, ``annotator``,
         ``label`` and ``confidence`` of a long table. The wide table is then never
@@ -78,29 +81,11 @@ def aggregate_votes(
             "classes=; if there are no votes, there is nothing to aggregate."
         )
     model: Any = fitted_to(mixing, labels)[0]
-    rest, answers = model._split_answers(labels)  # noqa: SLF001
-    proba = bayes_rule(model, rest, np.ones(len(rest)), model._prior(rest))  # noqa: SLF001
-    if (answers >= 0).any():
-        allowed = allowed_classes(labels.values, model.kinds_)
-        log_prior = np.log(proba @ _correction(proba, answers))
-        proba = compute_posterior(log_prior, allowed, shares=labels.shares)
+    sample = Sample(None, labels, np.ones(len(labels)))
+    like = pd.DataFrame(index=index) if index is not None else None
+    sample = with_trusted_votes(with_answers(sample, checked, like, None), model)
+    prior = normalise(model._prior(labels)).repeat(len(labels), axis=0)  # noqa: SLF001
+    proba = bayes_rule(model, sample.labels, sample.weight, prior)
+    if len(sample.answered):
+        proba = follow_answers(sample, model, prior, proba, None)
     return pd.DataFrame(proba, index=index, columns=labels.classes)
-
-
-def _correction(crowd: Array, answers: Array) -> Array:
-    """Return P(true class | the class that the crowd means), from the answered rows.
-
-    It is conditional on the votes, so it holds if rows were chosen by their votes.
-    """
-    identity = np.eye(crowd.shape[1])
-    crowd, true = crowd[answers >= 0], identity[answers[answers >= 0]]
-
-    def m_step(meant: Array) -> Array:
-        # A priori the crowd means the true class, but for one spread answer.
-        prior = normalise(PRIOR_VOTES.sum() * identity + 1 / len(identity))
-        return shrink(meant.T @ true, meant.sum(axis=0)[:, None], prior)
-
-    def e_step(correction: Array) -> Array:
-        return compute_posterior(safe_log(crowd), true @ correction.T)
-
-    return converge(m_step, e_step, crowd, np.ones(len(crowd)))[0]
