@@ -11,7 +11,7 @@ from weaksk._fit._posterior import EStep, likelihood_loss
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
 from weaksk._fit._targets import Targets
-from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._objective import scores_of
 from weaksk._utils import Array, Matrix, join_rows, row_blocks, softmax
 from weaksk.losses._softmax import Log
 from weaksk.mixing._base import MixingModel, training_rows
@@ -35,7 +35,7 @@ def fit_logistic(solver: Solver, sample: Sample, mixing: MixingModel) -> Array:
 
 def predict(parameters: Array, X: Matrix) -> Array:
     """Return a logistic model's probabilities."""
-    return softmax(class_scores(linear_scores(X, parameters), Log()))
+    return softmax(scores_of(parameters, Log(), X))
 
 
 def pilot(solver: Solver, sample: Sample, mixing: MixingModel, X: Matrix) -> Array:

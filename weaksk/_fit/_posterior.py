@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, normalise
+from weaksk._utils import Array, distinct_rows, normalise
 from weaksk._utils._em import run_em
 from weaksk._utils._posterior import compute_posterior
 from weaksk.losses._softmax import (
@@ -70,12 +70,12 @@ class EStep:
 
     def alone(self, proba: Array) -> Array:
         """Return each row's posterior, given its own prediction and label."""
-        sample, mixing, rows = self.sample, self.mixing, self.rows
+        mixing, rows = self.mixing, self.rows
         if not mixing.traits.likelihood:  # A soft label is a posterior already.
-            is_given = sample.by_row(lambda y, _: mixing.is_observed(y))
+            is_given = mixing.is_observed(self._values)
             return np.where(is_given[:, None], rows, normalise(proba))
         if mixing.traits.likelihood == "relative":
-            rows = sample.by_row(lambda y, _: training_rows(mixing, y))
+            rows = training_rows(mixing, self._values)
         return posterior_of(mixing, rows, proba)
 
     def posterior(self, proba: Array) -> Array:
@@ -104,8 +104,7 @@ class EStep:
         n_classes = self.rows.shape[1]
         if self.mixing.traits.ties == "groups":
             return np.full(self.rows.shape, 1 / n_classes)
-        keys = self.rows @ np.random.RandomState(0).rand(n_classes)
-        _, first, label = np.unique(keys, return_index=True, return_inverse=True)
+        first, label = distinct_rows(self.rows)
         rows, weight = self.rows[first], np.bincount(label, self.weight)
 
         def m_step(posterior: Array) -> Array:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from weaksk._fit._sample import Sample
-from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._objective import scores_of
 from weaksk._utils import Array, Matrix, project_to_simplex, softmax
-from weaksk.losses._base import Loss, has_probabilities
+from weaksk.losses._base import Loss, has_probabilities, row_dot
 from weaksk.losses._names import as_loss
 from weaksk.losses._softmax import Log, MarginalLikelihood
 from weaksk.mixing._base import MixingModel, expected
@@ -76,7 +76,7 @@ def find_temperature(targets: Targets, parameters: Array) -> float | None:
     if targets.logistic is None or not targets.needs_temperature:
         return None
     scores, logistic = (
-        targets.sample.predict(partial(_class_scores, each, loss))
+        targets.sample.predict(partial(scores_of, each, loss))
         for each, loss in [(parameters, targets.loss), (targets.logistic, Log())]
     )
     proba, weight = softmax(logistic), targets.sample.weights
@@ -87,10 +87,6 @@ def find_temperature(targets: Targets, parameters: Array) -> float | None:
 
     bounds = np.array([-1, 1]) * np.log(_HIGHEST_TEMPERATURE)
     return float(np.exp(-minimize_scalar(cross_entropy, bounds=bounds).x))
-
-
-def _class_scores(parameters: Array, loss: Loss, X: Matrix) -> Array:
-    return class_scores(linear_scores(X, parameters), loss)
 
 
 def virtual_targets(
@@ -104,93 +100,71 @@ def virtual_targets(
     """Return the virtual labels for a loss, shifted if it needs that and may be."""
     loss, encoding = as_loss(name), mixing.encoding(method)
     least = earlier.shift if earlier else 0
-    entry, total = _lowest(sample, encoding, np.asarray, lambda y: y.sum(axis=1))
-    if np.isnan(entry):
+    found = _summarise(sample, encoding)
+    if np.isnan(found.lowest):
         sample.check(
             lambda z, rows: refuse_unlisted(rows[np.isnan(encoding.encode(z)).any(1)])
         )
-    needed = loss.traits.needs_shift(entry + ROUNDING, total + ROUNDING)
-    if shift and (needed or least):
-        is_convex = loss.traits.link == "softmax" and total > -ROUNDING
-        part = _part_of_shift(sample, encoding, earlier) if is_convex else 1
-        if loss.traits.link == "other":
-            sample = _by_precision(sample, encoding)
+    lowest, least_sum = found.lowest + ROUNDING, found.least_sum + ROUNDING
+    if shift and (loss.traits.needs_shift(lowest, least_sum) or least):
+        is_convex = loss.traits.link == "softmax" and least_sum > 0
+        part = _part_of_shift(sample, found, earlier) if is_convex else 1
+        mass = found.mean.sum()
+        if loss.traits.link == "other" and mass > ROUNDING:
+            # Shifted labels keep every margin active, so the loss becomes a regression
+            # on them, and would follow their noise if they counted as true labels do.
+            precision = min(mass**2 / found.mean_square, 1)
+            sample = sample.reweighted(np.full(len(sample), precision))
         if each := shift_each(partial(expected, mixing), encoding, part):
-            encoding, least = each, max(least, -entry)
-        else:
-            encoding, least = _shift_globally(sample, encoding, least, part)
+            encoding, least = each, max(least, -found.lowest)
+        else:  # A shift of all labels alike can be undone without knowing the matrix.
+            encoding = scale_to_one(encoding, mass) if mass > ROUNDING else encoding
+            least = max(least, -_summarise(sample, shift_all(encoding, 0)).lowest)
+            encoding = shift_all(encoding, part * least)
     recovery = _recovery_matrix(encoding.G, loss)
     return Targets(sample, encoding.encode, loss, name, True, recovery, least)
 
 
-def _by_precision(sample: Sample, encoding: Encoding) -> Sample:
-    """Divide the weights by the labels' mean squared length, which is 1 for true ones.
+class _Summary(NamedTuple):
+    """Of the virtual labels that have a weight. The first three are at most 0."""
 
-    Shifted labels keep every margin active, so a margin loss becomes a regression on
-    them, and would follow their noise if they counted as much as true labels.
-    """
-
-    def sums(values: Matrix, weight: Array) -> Array:
-        labels = encoding.encode(values[weight > 0])
-        return weight[weight > 0] @ np.c_[labels.sum(axis=1), (labels**2).sum(axis=1)]
-
-    mass, squares = sample.sum_labels(sums) / sample.total_weight
-    precision = min(mass**2 / squares, 1) if mass > ROUNDING else 1
-    return sample.reweighted(np.full(len(sample), precision))
+    lowest: float
+    least_sum: float
+    mean_lowest: float
+    mean_square: float
+    mean: Array
 
 
-def _part_of_shift(
-    sample: Sample, encoding: Encoding, earlier: Earlier | None
-) -> float:
+def _summarise(sample: Sample, encoding: Encoding) -> _Summary:
+    def of_block(values: Matrix, weight: Array) -> list[float]:
+        used = slice(None) if weight.all() else weight > 0
+        labels, weight = encoding.encode(values[used]), weight[used]
+        lowest = labels.min(axis=1).clip(max=0)
+        extremes = lowest.min(initial=0), labels.sum(axis=1).min(initial=0)
+        sums = weight @ lowest, weight @ row_dot(labels, labels), *(weight @ labels)
+        return [*extremes, weight.sum(), *sums]
+
+    blocks = np.array(sample.map_labels(of_block))
+    (lowest, least_sum), sums = blocks[:, :2].min(axis=0), blocks[:, 2:].sum(axis=0)
+    means = sums[1:] / (sums[0] or 1)
+    return _Summary(lowest, least_sum, means[0], means[1], means[2:])
+
+
+def _part_of_shift(sample: Sample, found: _Summary, earlier: Earlier | None) -> float:
     """Return how much of the shift the log loss keeps, which is convex without any.
 
     The shift stops a fit from chasing negative labels, but a linear model cannot follow
     the shifted probabilities. So it fades as the rows outnumber the parameters.
     """
     weight = sample.weights[sample.weights > 0]
-    n_parameters = (sample.X.shape[1] + 1) * (len(encoding.G) - 1)
+    n_parameters = (sample.X.shape[1] + 1) * (len(found.mean) - 1)
     # Whole weights from 1 are numbers of copies. Others give Kish's effective size.
     are_copies = weight.min() == 1 and not (weight % 1).any()
     unit = 1 if are_copies else np.average(weight, weights=weight / weight.max())
     n_rows = (weight.sum() + (earlier.weight if earlier else 0)) / unit
-    part = _ROWS_PER_PARAMETER * n_parameters / n_rows
-    if earlier:
-        return min(part, 1)
-
-    def sums(values: Matrix, weight: Array) -> Array:
-        labels = encoding.encode(values[weight > 0])
-        return weight[weight > 0] @ np.c_[labels, -labels.min(axis=1).clip(max=0)]
-
     # An intercept is finite only if its class's mean label is above zero.
-    *totals, lift = sample.sum_labels(sums)
-    return min(max(part, -2 * min(totals) / lift), 1)
-
-
-def _lowest(
-    sample: Sample, encoding: Encoding, *statistics: Callable[[Array], Array]
-) -> Array:
-    """Return the least value of each statistic of the virtual labels, or 0."""
-
-    def lowest(values: Matrix, weight: Array) -> list[float]:
-        labels = encoding.encode(values if weight.all() else values[weight > 0])
-        return [statistic(labels).min(initial=0) for statistic in statistics]
-
-    return np.min(sample.map_labels(lowest), axis=0)
-
-
-def _shift_globally(
-    sample: Sample, encoding: Encoding, least: float, part: float
-) -> tuple[Encoding, float]:
-    """Shift every label alike, which can be undone without knowing the matrix."""
-
-    def mass(values: Matrix, weight: Array) -> Array:
-        used = weight > 0
-        return weight[used] @ encoding.encode(values[used]).sum(axis=1)
-
-    mean_sum = float(sample.sum_labels(mass)) / sample.total_weight
-    scaled = scale_to_one(encoding, mean_sum) if mean_sum > ROUNDING else encoding
-    shift = max(least, -_lowest(sample, scaled, sum_to_one)[0])
-    return shift_all(scaled, part * shift), shift
+    needed = 0 if earlier else 2 * found.mean.min() / found.mean_lowest
+    return min(max(_ROWS_PER_PARAMETER * n_parameters / n_rows, needed), 1)
 
 
 def warn_of_unused_columns(sample: Sample, mixing: MixingModel, table: Any) -> None:

@@ -19,14 +19,6 @@ _FALL = 8
 _N_COMPARED, _TREE_COLUMNS = 7500, 8
 
 
-def distinct_rows(X: Matrix) -> tuple[Array, Array]:
-    """Return where each distinct row is, in order of content, and each row's number."""
-    if sparse.issparse(X):  # Equal rows, and no others, have equal random projections.
-        X = X @ np.random.RandomState(0).randn(X.shape[1], 2)
-    keys = np.ascontiguousarray(X + 0.0).view(f"V{X.shape[1] * X.itemsize}").ravel()
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
-
-
 def edges_to(nodes: Matrix, X: Matrix, n_neighbors: int, n_jobs: int | None) -> Matrix:
     """Link new rows to their nearest nodes."""
     _refuse_overflow(X)

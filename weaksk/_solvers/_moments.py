@@ -13,7 +13,7 @@ from scipy import constants, sparse
 
 from weaksk._solvers._centring import N_SEEN
 from weaksk._solvers._hessian import Diagonals, Grams, Hessian
-from weaksk._solvers._objective import Objective, class_scores, linear_scores
+from weaksk._solvers._objective import Objective, scores_of
 from weaksk._solvers._rows import BLOCK_CELLS, Block, Terms, is_tiny
 from weaksk._utils import Array, Matrix, dense
 from weaksk.losses._base import Loss, row_dot
@@ -179,7 +179,7 @@ def _add_grams(total: Any, picks: list[Terms]) -> Any:
 
 def _curvature(loss: Loss, parameters: Array, block: Block) -> Array:
     """Return the weighted second derivative of each row's loss in each score."""
-    scores = class_scores(linear_scores(block.X, parameters), loss)
+    scores = scores_of(parameters, loss, block.X)
     h = loss.curvature(scores, block.targets)
     assert h is not None
     if loss.traits.shift_invariant:

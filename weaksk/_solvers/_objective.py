@@ -60,7 +60,7 @@ def block_terms(loss: Loss, parameters: Array, block: Block) -> Terms:
     # A trial step may overflow; the line search then sees a value that is not finite.
     with np.errstate(all="ignore"):
         if parameters.any():
-            scores = class_scores(linear_scores(X, parameters), loss)
+            scores = scores_of(parameters, loss, X)
         else:  # The first pass of a fit can skip half its work.
             scores = np.zeros_like(targets)
         value, gradient = loss.value_and_gradient(scores, targets)
@@ -97,6 +97,11 @@ def _strips(X: Array, parameters: Array) -> Iterable[slice]:
     if 4 * parameters.size * parameters.shape[1] > LARGE:
         return [slice(None)]
     return row_blocks(len(X), parameters.size, LARGE)
+
+
+def scores_of(parameters: Array, loss: Loss, X: Matrix) -> Array:
+    """Return a linear model's score for each class."""
+    return class_scores(linear_scores(X, parameters), loss)
 
 
 def class_scores(scores: Array, loss: Loss) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from weaksk._utils import Array, Matrix, dense, row_blocks
+from weaksk._utils import Array, Matrix, dense, distinct_rows, row_blocks
 from weaksk._utils._threads import block_mapper
 
 # Products of fewer multiplications take less than an iteration's overhead, and OpenBLAS
@@ -106,9 +106,8 @@ class LocalRows:
         n_rows, n_features = self.shape
         weight = np.ones(n_rows) if self.weight is None else self.weight
         table = np.hstack([dense(self.X), self.targets(slice(None))], dtype=np.float64)
-        table = np.ascontiguousarray(table[weight > 0])
-        keys = table.view(f"V{table[0].nbytes}").ravel()
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        table = table[weight > 0]
+        first, group = distinct_rows(table)
         X, targets = np.hsplit(table[first], [n_features])
         weight = np.bincount(group, weight[weight > 0])
         return LocalRows(X.copy(), targets.__getitem__, weight, self.n_classes)

@@ -15,6 +15,9 @@ from weaksk._utils._saved import Saved as Saved
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # an Array or a scipy sparse matrix
 
+# What is less probable than this is not put down to chance.
+UNLIKELY = 1e-3
+
 
 def import_extra(module: str, extra: str) -> Any:
     """Import an optional dependency, or say which extra provides it."""
@@ -62,6 +65,15 @@ def row_blocks(n_rows: int, width: int, cells: int = 2**20) -> Iterator[slice]:
     n_blocks = max(1, min(n_rows, -(-n_rows * width // cells)))
     for block in range(n_blocks):
         yield slice(block * n_rows // n_blocks, (block + 1) * n_rows // n_blocks)
+
+
+def distinct_rows(X: Matrix) -> tuple[Array, Array]:
+    """Return where each distinct row is, in order of content, and each row's number."""
+    if sparse.issparse(X):  # Equal rows, and no others, have equal random projections.
+        X = X @ np.random.RandomState(0).randn(X.shape[1], 2)
+    X = np.packbits(X, axis=1) if X.dtype == bool else X + 0.0  # -0.0 is 0.0.
+    keys = np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def normalise(values: Array, axis: int = 1) -> Array:

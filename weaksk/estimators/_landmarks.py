@@ -16,7 +16,7 @@ from weaksk._fit._solver import Solver
 from weaksk._fit._targets import Targets
 from weaksk._models._kernel_map import KernelMap
 from weaksk._models._kernels import Kernel
-from weaksk._solvers._objective import class_scores, linear_scores
+from weaksk._solvers._objective import scores_of
 from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array, Matrix, positive, row_blocks
 from weaksk.losses._base import Loss, row_dot
@@ -135,8 +135,7 @@ def _landmark_gains(
     for rows in row_blocks(*part.X.shape):
         X, strength = part.X[rows], C * part.weight[rows]
         targets = encode(part.labels.block(rows)).astype(np.float64)
-        scores = linear_scores(X, parameters.astype(X.dtype))
-        scores = class_scores(scores.astype(np.float64), loss)
+        scores = scores_of(parameters.astype(X.dtype), loss, X).astype(np.float64)
         slope = loss.value_and_gradient(scores, targets)[1]
         curvature = loss.curvature(scores, targets)
         assert curvature is not None

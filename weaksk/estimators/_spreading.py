@@ -14,8 +14,8 @@ from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._steps import Fit, Steps
 from weaksk._models._graph import graph_solver
-from weaksk._models._neighbours import distinct_rows, edges_among, edges_to
-from weaksk._utils import Array, Matrix, normalise, softmax
+from weaksk._models._neighbours import edges_among, edges_to
+from weaksk._utils import Array, Matrix, distinct_rows, normalise, softmax
 from weaksk._utils._em import EMResult, run_em
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import Task, WeakClassifier

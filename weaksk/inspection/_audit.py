@@ -11,13 +11,12 @@ from sklearn.utils import check_random_state
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, name_some
 from weaksk.inspection._cooccurrence import CooccurrenceDisplay
-from weaksk.inspection._sets import SetCounts, as_sets, count_sets
+from weaksk.inspection._sets import SetCounts, as_sets, count_sets, kind_of_sets
 from weaksk.labels._read import Labels
 from weaksk.metrics._independence import quasi_independence_pvalue
 from weaksk.mixing import Hedged, Tabulated
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._hedged import as_mixing
-from weaksk.mixing._set_kinds import kind_of_sets
 
 _LEVEL = 0.05
 _MAX_TESTED_CELLS = 10**7

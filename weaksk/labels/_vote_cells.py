@@ -10,7 +10,7 @@ from pandas.api.types import is_float_dtype
 from scipy import sparse
 from scipy.stats import chi2
 
-from weaksk._utils import Array, as_pandas, name_some
+from weaksk._utils import UNLIKELY, Array, as_pandas, name_some
 from weaksk._utils._limits import check_labellers
 from weaksk.labels._names import distinct_cells, match_names
 from weaksk.labels._odd_tables import (
@@ -130,7 +130,7 @@ def _is_minus_one_a_class(votes: Cells, n_blank: int) -> bool:
         share = np.bincount(columns) / n_rows
         spread = dispersion(np.bincount(rows, minlength=n_rows), share * (1 - share))
         use_both = len(pd.unique(2 * columns + truths[codes])) == 2 * len(share)
-        if use_both and chi2.sf(n_rows * spread, n_rows) < 0.001:
+        if use_both and chi2.sf(n_rows * spread, n_rows) < UNLIKELY:
             doubt = "the labellers agree on it"
     if doubt:
         warnings.warn(

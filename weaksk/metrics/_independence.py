@@ -30,28 +30,25 @@ _PLAIN_GAP = 8
 
 def quasi_independence_pvalue(Z: Array, rng: np.random.RandomState) -> float:
     """Return the p-value for a boolean matrix, or NaN if no row can bear on it."""
-    sizes = Z.sum(axis=1)
-    n_classes = Z.shape[1]
-    pvalues = []
-    if (usable := (sizes > 1) & (sizes < n_classes)).any():
-        pvalues.append(_rare_class_pvalue(Z[usable]))
-    # Sets of all classes but one satisfy the identity for pairs whatever they are.
-    if (usable := (sizes > 1) & (sizes < n_classes - 1)).any():
-        pvalues.append(_pairs_pvalue(Z[usable], rng))
-    return min(1.0, len(pvalues) * min(pvalues)) if pvalues else np.nan
+    pvalue = rare_class_pvalue(Z)
+    if len(Z := _with_pairs(Z)):
+        return min(1.0, 2 * pvalue, 2 * _pairs_pvalue(Z, rng))
+    return pvalue
 
 
 def is_plainly_dependent(Z: Array) -> bool:
     """Whether a boolean matrix fails either test by so much that few draws show it."""
-    sizes, n_classes = Z.sum(axis=1), Z.shape[1]
-    usable = (sizes > 1) & (sizes < n_classes)
-    if usable.any() and _rare_class_pvalue(Z[usable]) < FALSE_ALARM:
-        return True
-    if not (usable := usable & (sizes < n_classes - 1)).any():
-        return False
-    statistics = _pair_statistics(Z[usable], np.random.RandomState(0))
+    if (is_rare := rare_class_pvalue(Z) < FALSE_ALARM) or not len(Z := _with_pairs(Z)):
+        return is_rare
+    statistics = _pair_statistics(Z, np.random.RandomState(0))
     observed, *simulated = islice(statistics, _FEW_SIMULATIONS + 1)
     return observed > np.mean(simulated) + _PLAIN_GAP * np.std(simulated).clip(1)
+
+
+def _with_pairs(Z: Array) -> Array:
+    """Sets of all classes but one satisfy the identity for pairs whatever they are."""
+    sizes = Z.sum(axis=1)
+    return Z[(sizes > 1) & (sizes < Z.shape[1] - 1)]
 
 
 def count_pairs(sets: Array) -> Array:
@@ -67,8 +64,10 @@ def _count_by_size(Z: Array) -> tuple[Array, Array, Array]:
     return sizes, n_rows, np.array([Z[row_sizes == k].sum(axis=0) for k in sizes])
 
 
-def _rare_class_pvalue(Z: Array) -> float:
+def rare_class_pvalue(Z: Array) -> float:
     """Test whether a class is rarer than a class that is never true would be."""
+    if not len(Z := Z[(Z.sum(axis=1) > 1) & ~Z.all(axis=1)]):
+        return np.nan
     sizes, n_rows, counts = _count_by_size(Z)
     tails = binom.cdf(counts.min(axis=1), n_rows, (sizes - 1) / (Z.shape[1] - 1))
     return float(min(1.0, counts.size * tails.min()))

@@ -22,9 +22,9 @@ from weaksk.mixing._base import (
     with_factors,
 )
 from weaksk.mixing._departure import MOST_HEDGE, choose_hedge
+from weaksk.mixing._likeness import likeness_to_bags
 from weaksk.mixing._patterns import Counts, find_patterns, unit_weight
 from weaksk.mixing._quasi_independent import SizeModel
-from weaksk.mixing._set_kinds import likeness_to_bags
 from weaksk.mixing._validation import as_finite_matrix, check_patterns
 from weaksk.mixing._virtual import Encoding
 

@@ -109,11 +109,3 @@ def count_pairs(values: Array, weight: Array) -> Matrix:
 def format_pattern(pattern: Array) -> str:
     """Write a weak label as ``110``."""
     return "".join(str(int(bit)) for bit in pattern)
-
-
-def distinct_patterns(values: Array) -> tuple[Array, Array]:
-    """Return the distinct 0/1 labels, and each row's position among them."""
-    packed = np.ascontiguousarray(np.packbits(values > 0, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, position = np.unique(keys, return_index=True, return_inverse=True)
-    return values[first], position

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from weaksk._utils import Array, normalise
+from weaksk._utils import UNLIKELY, Array, normalise
 from weaksk.labels._votes import Votes
 
 # A rule's accuracy has a prior of this many right and wrong votes. It is strong, since
 # rules err together, so that their agreement proves little.
 _RULE_PRIOR = np.array([80, 20])
-# How unlikely a run of votes for one class must be, for a worker, to mark a rule.
-_RULE_LEVEL = 1e-3
 
 
 def find_rules(cast: Array) -> Array:
@@ -21,7 +19,7 @@ def find_rules(cast: Array) -> Array:
     if not (n_named > 1).any():
         return n_named == 1
     shares = normalise(cast[n_named > 1].sum(axis=0) + 1, axis=0)
-    return (n_named == 1) & (cast @ np.log(shares) < np.log(_RULE_LEVEL))
+    return (n_named == 1) & (cast @ np.log(shares) < np.log(UNLIKELY))
 
 
 def other_class(cast: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksk._utils import Array, dense, name_some
+from weaksk._utils import Array, dense, distinct_rows, name_some
 
 # Loose enough for single precision and for probabilities typed to six decimals.
 _SUM_TOLERANCE = 1e-5
@@ -60,7 +60,7 @@ def check_patterns(patterns: ArrayLike, shape: tuple[int, ...]) -> Array:
     if not np.isin(table, (0, 1)).all():
         raise ValueError("patterns must hold only 0 and 1.")
     table = table.astype(np.int64)
-    first = np.unique(np.packbits(table, axis=1), axis=0, return_index=True)[1]
+    first = distinct_rows(table > 0)[0]
     if len(first) < len(table):
         row = np.setdiff1d(np.arange(len(table)), first)[0]
         raise ValueError(
