@@ -29,7 +29,7 @@ def bounded_lbfgs(
     value, gradient = objective(x)
     floor, status = floor_below(value), Status.STALLED
     while np.isfinite(value):
-        hessian = metric.measure(x if x.any() else None, gradient[-1]).diagonals()
+        hessian = metric.hessian(x if x.any() else None, gradient[-1]).diagonals()
         run = _Orthant(objective, hessian.whitener(objective), x, value, gradient)
         if run.left <= tol**2 and n_iter:
             return Result(x, value, n_iter, Status.CONVERGED)

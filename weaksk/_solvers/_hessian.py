@@ -62,18 +62,6 @@ class Grams:
             partial(_times, factors.swapaxes(1, 2)), partial(_times, factors)
         )
 
-    def about(self, own: "Diagonals", objective: Objective) -> Whitener:
-        """Whiten these plain moments, moved to each score's own mean and mass.
-
-        What most tells the classes' Hessians apart is where their curvature lies.
-        """
-        fit_intercept, gram = objective.problem.fit_intercept, self.array[0]
-        spread = (gram - np.outer(gram[-1], gram[-1] * fit_intercept)) * own.mass.mean()
-        spread[-1], spread[:, -1], spread[-1, -1] = 0, 0, 1
-        mean = own.centre(fit_intercept)[0]
-        scale = np.vstack([np.ones_like(mean), own.mass**-0.5])
-        return _centring(mean, scale, Grams(spread[None]).whitener(objective))
-
 
 @dataclass(frozen=True)
 class Diagonals:
@@ -113,7 +101,19 @@ class Diagonals:
         mean, spread, second = self.centre(objective.problem.fit_intercept)
         rounding = 100 * np.finfo(objective.dtype).eps * second
         scale = (spread + rounding + (objective.problem.penalty + 1e-30)) ** -0.5
-        return _centring(mean, np.vstack([scale, self.mass**-0.5]))
+        scale = np.vstack([scale, self.mass**-0.5])
+
+        def gradient(raw: Array) -> Array:
+            centred = raw.copy()
+            centred[:-1] -= mean * raw[-1]
+            return np.multiply(centred, scale, out=centred)
+
+        def step(whitened: Array) -> Array:
+            raw = whitened * scale
+            raw[-1] -= np.einsum("ij,ij->j", mean, raw[:-1])
+            return raw
+
+        return Whitener(gradient, step)
 
 
 Hessian: TypeAlias = Grams | Diagonals
@@ -122,23 +122,6 @@ Hessian: TypeAlias = Grams | Diagonals
 def as_hessian(array: Array) -> Hessian:
     """Wrap the array of either form."""
     return Grams(array) if array.ndim == 3 else Diagonals(array)
-
-
-def _centring(mean: Array, scale: Array, then: Whitener | None = None) -> Whitener:
-    """Centre each score's features on its mean, scale them, and whiten them further."""
-
-    def gradient(raw: Array) -> Array:
-        whitened = raw.copy()
-        whitened[:-1] -= mean * raw[-1]
-        whitened *= scale
-        return then.gradient(whitened) if then else whitened
-
-    def step(whitened: Array) -> Array:
-        raw = (then.step(whitened) if then else whitened) * scale
-        raw[-1] -= np.einsum("ij,ij->j", mean, raw[:-1])
-        return raw
-
-    return Whitener(gradient, step)
 
 
 def _times(matrices: Array, columns: Array) -> Array:

@@ -44,14 +44,14 @@ def lbfgs(
         start = centred(start)
     point = _Point(start, *metric.objective(start))
     progress = _Progress(metric, tol, max_iter, on_step, floor_below(point.value))
-    hessian = metric.earlier or metric.measure(
+    hessian = metric.earlier or metric.hessian(
         start if start.any() else None, point.gradient[-1]
     )
     status = None if np.isfinite(point.value) else Status.STALLED
     while status is None:
         point, status = _Run(progress, metric.whitener(hessian), point).descend()
         if status is None:
-            hessian = metric.measure(point.parameters, point.gradient[-1])
+            hessian = metric.hessian(point.parameters, point.gradient[-1])
     return Result(*point[:2], progress.n_iter, status, hessian=hessian)
 
 

@@ -16,7 +16,7 @@ from weaksk._solvers._hessian import Diagonals, Grams, Hessian
 from weaksk._solvers._objective import Objective, scores_of
 from weaksk._solvers._rows import BLOCK_CELLS, Block, Terms, is_tiny
 from weaksk._utils import Array, Matrix, dense
-from weaksk.losses._base import Loss, row_dot
+from weaksk.losses._base import Loss
 
 # A Gram matrix is measured on this many rows per feature, plus one in this many of a
 # class's rows.
@@ -46,7 +46,7 @@ def plain_moments(objective: Objective, full: bool) -> Hessian:
     moments /= problem.total_weight
     gram = np.zeros((1, 1))
     if full:
-        gram = objective.sum(lambda block: _gram_terms(_thinned(block, share)[0]))[0]
+        gram = objective.sum(lambda block: _gram_terms(_thinned(block, share)))[0]
     if not gram[-1, -1]:
         return Diagonals(moments)
     gram /= gram[-1, -1]
@@ -78,27 +78,22 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
         h = _curvature(loss, parameters, block).T
         return h.mean(axis=0, keepdims=True) if pooled else h
 
-    step, share = np.zeros(1 if pooled else problem.n_scores), 1.0
+    step = np.zeros(1 if pooled else problem.n_scores)
     if not is_tiny(problem.rows.shape, problem.n_classes):
         seen = min(1, N_SEEN * problem.n_classes / n_rows)
 
         def look(block: Block) -> Terms:
-            h = curvature(_thinned(block, seen)[0]).astype(np.float64)
-            return h.sum(axis=1), row_dot(h, h)
+            return (curvature(_thinned(block, seen)).sum(axis=1, dtype=np.float64),)
 
-        total, squares = objective.sum(look)
         n_picks = PICKS * n_features + n_rows / problem.n_classes / PICKS
-        step = total / seen / n_picks
-        # Where even twice the usual curvature is seldom picked, few rows need scoring.
-        if (step * total).all():
-            share = min(1, float((2 * squares / (step * total)).max()))
+        step = objective.sum(look)[0] / seen / n_picks
 
     def pick(block: Block) -> Terms:
-        block, drawn = _thinned(block, share)
+        drawn = _lots(block).astype(block.targets.dtype)
         h, steps = curvature(block), step.astype(drawn.dtype)[:, None]
         is_picked = h > steps * drawn
         rows = np.flatnonzero(is_picked.any(axis=0))
-        weight = np.maximum(h[:, rows] / share, steps) * is_picked[:, rows]
+        weight = np.maximum(h[:, rows], steps) * is_picked[:, rows]
         ones = np.ones((len(rows), 1), drawn.dtype)
         return np.hstack([dense(block.X[rows]), ones]), weight
 
@@ -107,25 +102,21 @@ def curved_grams(objective: Objective, parameters: Array, pooled: bool) -> Grams
     return Grams(grams)
 
 
-def lots(positions: Array) -> Array:
+def _lots(block: Block) -> Array:
     """Return a number from 0 to 1 for each row, by which to pick a share of them.
 
     It is the position times the golden ratio, modulo 1. Such numbers are spread
     evenly, and have no period that sorted or cycling classes could match.
     """
-    multiples = positions * constants.golden
+    multiples = (block.start + np.arange(block.X.shape[0])) * constants.golden
     return multiples - np.floor(multiples)
 
 
-def _thinned(block: Block, share: float) -> tuple[Block, Array]:
-    """Return the rows whose lot is below a share, and their lots."""
-    drawn = lots(block.start + np.arange(block.X.shape[0])).astype(block.targets.dtype)
-    if share >= 1:
-        return block, drawn
-    rows = np.flatnonzero(drawn < share)
+def _thinned(block: Block, share: float) -> Block:
+    """Return the rows whose lot is below a share."""
+    rows = np.flatnonzero(_lots(block) < share)
     weight = None if block.weight is None else block.weight[rows]
-    targets = block.targets.T.take(rows, axis=1).T
-    return Block(block.X[rows], targets, weight, block.start), drawn[rows]
+    return Block(block.X[rows], block.targets.T.take(rows, 1).T, weight, block.start)
 
 
 @np.errstate(all="ignore")

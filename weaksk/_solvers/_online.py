@@ -20,10 +20,10 @@ from weaksk._solvers._rows import BLOCK_CELLS
 from weaksk._utils import Array
 from weaksk.losses._softmax import MarginalLikelihood
 
-# The first batch is held to zero as if by rows of this total curvature. Fitted freely,
-# a few ambiguous rows lead to an optimum that later ones cannot leave. A batch of more
-# than a few rows is held less, in proportion: see `batches` in benchmarks/scale.py.
-_FIRST_ANCHOR, _FEW_ROWS = 20.0, 128
+# Fitted freely, a few ambiguous rows lead to an optimum that later ones cannot leave.
+# So a first batch of n rows is held to zero, as if by rows of this curvature over n:
+# see `batches` in benchmarks/scale.py.
+_FIRST_ANCHOR = 500
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ class _Anchored(Objective):
 class _AnchoredMetric(Metric):
     objective: _Anchored
 
-    def measure(self, parameters: Array | None, slope: Array) -> Hessian:
-        return as_hessian(self.hessian(parameters).array + self.objective.hessian)
+    def hessian(self, parameters: Array | None, slope: Array | float = 0) -> Hessian:
+        return as_hessian(super().hessian(parameters).array + self.objective.hessian)
 
 
 def learn_batch(
@@ -108,7 +108,7 @@ def learn_batch(
             _FisherLikelihood() if rounded.traits.targets == "likelihood" else rounded
         )
         measure = Metric(replace(batch, loss=informed), moments, 0).hessian
-        past = _FIRST_ANCHOR * min(1, _FEW_ROWS / weight) * moments.array
+        past = _FIRST_ANCHOR / weight * moments.array
         if memory.hessian is not None:
             # Early batches were measured at poor parameters, so their weight fades.
             past = memory.hessian * max(1 - weight / in_all, 1e-10)

@@ -2,8 +2,7 @@
 
 A fit starts in whitened coordinates. As it goes on, the curvature gathers on the
 rows near each class's boundary, and a Hessian per class is measured there.
-Where so many matrices would not fit, the classes share one, and each keeps only its
-own centre.
+Where so many matrices would not fit, the classes share one.
 """
 
 from dataclasses import dataclass, replace
@@ -62,21 +61,10 @@ class Metric:
             curved_grams(objective, parameters, self._pooled), moments, slope
         )
 
-    def measure(self, parameters: Array | None, slope: Array) -> Hessian:
-        """Return as much of that Hessian as the whitener needs."""
-        if parameters is None or not (self._has_curvature and self._pooled):
-            return self.hessian(parameters, slope)
-        own = curved_diagonals(self.objective, parameters)
-        return _damped(own, self.moments.diagonals(), slope)
-
     def whitener(self, hessian: Hessian) -> Whitener:
         """Whiten a Hessian plus the penalty."""
-        objective, moments = self.objective, self.moments
-        if isinstance(moments, Grams) and isinstance(hessian, Diagonals):
-            plain = moments.about(hessian, objective)
-        else:
-            plain = hessian.whitener(objective)
-        if not objective.centred:
+        plain = hessian.whitener(self.objective)
+        if not self.objective.centred:
             return plain
         return Whitener(
             lambda gradient: plain.gradient(centred(gradient)),

@@ -17,10 +17,8 @@ from weaksk._solvers._result import Result, Status, floor_below
 from weaksk._utils import Array
 
 # The passes that momentum lasts at first, when a step is one margin long. The hinge
-# table of benchmarks/speed.py chose it, and the next.
+# table of benchmarks/speed.py chose it.
 _FIRST_MOMENTUM = 20
-# The gap counts moves of the scores up to this share of their mean square.
-_REACH = 0.1
 
 
 def subgradient(
@@ -104,8 +102,7 @@ class _MeanPlane:
         ridge, pull = self._penalty(x)
         slope = self.twice[:-1].reshape(x.shape)
         below = self.twice[-1] + np.vdot(slope, x) + ridge
-        reach = max(1, _REACH * float(np.vdot(x, self.metric.moments.times(x))))
-        return abs(value - below) + fall(self.metric, x, slope + pull, allowed / reach)
+        return abs(value - below) + fall(self.metric, x, slope + pull, allowed)
 
     def _penalty(self, x: Array) -> tuple[float, Array]:
         pull = self.metric.objective.problem.penalty * x
