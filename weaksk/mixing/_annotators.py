@@ -67,7 +67,7 @@ class Annotators(MixingModel):
         The power to which the probability of a rule's silence is raised: 1 with stated
         shares or a class that no rule names, and otherwise slight.
     unvoted_ : ndarray of shape (n_classes,)
-        Among rules, the log-likelihood that is given to a row without any vote.
+        The log-likelihood of a row without a vote; zeros unless silence counts in full.
     class_prior_ : ndarray of shape (n_classes,)
         The estimated share of each class.
     pooled_confusion_ : ndarray of shape (n_classes, n_classes)

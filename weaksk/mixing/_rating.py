@@ -68,11 +68,6 @@ class Rating:
             before, dependence = dependence, self._find_dependence(posterior)
             if abs(dependence - before).max() < 0.01:
                 break
-        if not is_heard and model._is_by_rules and weight @ ~has_vote:
-            # P(no vote | class), were the rows without a vote spread evenly.
-            unvoted = weight @ ~has_vote / votes.n_classes
-            silent = unvoted / (unvoted + (weight * has_vote) @ posterior)
-            model.unvoted_ = model.silence_weight_ * np.log(silent)
         return self._conclude(posterior)
 
     def by_features(self, predict: Predict) -> Any:

@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksk._fit._em import knows_bags
 from weaksk._fit._pilot import KERNEL_C, pilot
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
@@ -206,10 +205,6 @@ class WeakAutoClassifier(WeakClassifier):
     def _fit(self, seed: int, everyone: Sample, mixing: MixingModel) -> Fit:
         sample = everyone.weighted()
         mixing = weigh_bags(mixing, sample.labels, sample.weight, sample.user_groups)
-        if knows_bags(sample, mixing) and sample.groups is not None:
-            # A bag's rows resemble each other, so k of them count as the root of k.
-            weight = sample.weight / np.sqrt(np.bincount(sample.groups)[sample.groups])
-            sample = replace(sample, weight=weight / weight.mean())
         families = self._families(sample, mixing, seed)
         left_out = leave_out(families)
         found = search(families, left_out, self.cv, self.n_jobs, self.verbose)

@@ -25,7 +25,7 @@ from weaksk.preprocessing._encoder import TableEncoder, view
 KERNELS = {"rbf": ("standard", (0.15, 0.5, 1.5)), "laplacian": ("rank", (0.85,))}
 # The landmarks of a kernel map that only guides the search.
 PILOT_LANDMARKS = 300
-CS = (0.01, 0.1, 1.0, 10.0)
+CS = (0.1, 1.0)
 # Leaves, and the share of the features tried at a split. Random thresholds suit smooth
 # boundaries; small greedy trees find the few features that matter among many.
 TREES = {"random": (16, 1.0), "greedy": (6, 0.3)}

@@ -89,7 +89,7 @@ def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
         scores = member.attempt(splits)[0]
         return labels.mean_loss(labels.blend([scores]) * scores)
 
-    linear = min(loss(few.linear(C)) for C in CS[1:3])
+    linear = min(loss(few.linear(C)) for C in CS)
     trials = {
         name: few.kernel(name, median(factors), PILOT_LANDMARKS)
         for name, (_, factors) in KERNELS.items()
@@ -198,17 +198,11 @@ def measure(labels: EStep, scores: Array) -> dict[str, float]:
 def _judge(
     members: list[Member], scores: Any, labels: EStep, least: float
 ) -> tuple[list[dict[str, Any]], Array]:
-    """Score the members on held-out rows, and weigh them; one linear one may stay."""
+    """Score the members on held-out rows, and weigh them."""
     alone = [measure(labels, labels.blend([each]) * each) for each in scores]
-    linear = [i for i, member in enumerate(members) if member.family == "linear"]
-    linear.remove(min(linear, key=lambda i: alone[i]["log_loss"]))
     # Without a hedge the baseline is only shown.
     is_doubted = labels.mixing.traits.hedge > 0
-    chosen = [
-        i
-        for i, member in enumerate(members)
-        if i not in linear and (is_doubted or member.family != "baseline")
-    ]
+    chosen = [i for i, m in enumerate(members) if is_doubted or m.family != "baseline"]
     bounds = np.array([least * (member.family == "likelihood") for member in members])
 
     def weigh(chosen: list[int]) -> Array:

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from weaksk._fit._em import as_soft_labels
-from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
-from weaksk._utils import Array, normalise, softmax
+from weaksk._utils import Array, normalise
 from weaksk.estimators._auto._families import Families
 from weaksk.estimators._auto._search import (
     FEWEST_ROWS,
@@ -17,14 +15,9 @@ from weaksk.estimators._auto._search import (
     measure,
     record,
 )
-from weaksk.estimators._ridge_em import ALPHA
-from weaksk.mixing import SoftLabels
 
 # With a smaller share of unlabelled rows, a graph adds nothing.
 _LEAST_SHARE = 0.2
-# The graph's possible shares of the blend. From the second number on it is also
-# distilled into a kernel model, which smooths its boundaries.
-_SHARES, _DISTILS = np.linspace(0, 1, 21), 0.35
 
 
 def is_worthwhile(weight: Array) -> bool:
@@ -43,39 +36,21 @@ def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -
     graph = replace(graph, X=graph.X[rows], task=graph.task._replace(sample=nodes))
     scores = graph.attempt(found.splits)[0]
     (power,) = labels.blend([scores])
-    blends = [s * power * scores + (1 - s) * found.scores for s in _SHARES]
+    shares = np.linspace(0, 1, 21)
+    blends = [s * power * scores + (1 - s) * found.scores for s in shares]
     losses = np.array(list(map(labels.mean_loss, blends))) * labels.sample.total_weight
     # The rest of the blend was fitted to these labels, so the prior leans away.
-    share = float(normalise(np.exp(losses.min() - losses) * _SHARES, 0) @ _SHARES)
+    share = float(normalise(np.exp(losses.min() - losses) * shares, 0) @ shares)
     share *= share > NEGLIGIBLE
     chosen = [Choice(w * (1 - share), *rest) for w, *rest in found.chosen]
     records = [
         each | {"weight": each.get("weight", np.nan) * (1 - share)}
         for each in found.records
     ]
+    own = share * power
     if records[0]["family"] == "blend":
-        records[0] |= measure(
-            labels, share * power * scores + (1 - share) * found.scores
-        )
-    own = share * power / (2 if share > _DISTILS else 1)
+        records[0] |= measure(labels, own * scores + (1 - share) * found.scores)
     records.append(record(graph, weight=own, **measure(labels, power * scores)))
     if share:
         chosen.append(Choice(own, graph.scale, graph.fit()))
-    if share > _DISTILS:
-        log_proba = np.log(
-            chosen[-1].model.predict_proba(everyone.views[graph.scale].X)
-        )
-        soft = _with_posteriors(everyone, softmax(power * log_proba))
-        distilled = soft.kernel("rbf", 0.5).with_params(alpha=ALPHA)
-        chosen.append(Choice(share / 2, distilled.scale, distilled.fit()))
-        records.append(record(replace(distilled, family="taught"), weight=share / 2))
     return found._replace(records=records, chosen=chosen)
-
-
-def _with_posteriors(everyone: Families, proba: Array) -> Families:
-    """Give every row its posterior as a soft label."""
-    posterior = EStep(everyone.sample, everyone.mixing).posterior(proba)
-    soft, mixing = as_soft_labels(everyone.sample, posterior)
-    views = {how: replace(soft, X=each.X) for how, each in everyone.views.items()}
-    shared = everyone.shared | {"mixing": SoftLabels()}
-    return replace(everyone, views=views, mixing=mixing, shared=shared)
