@@ -14,10 +14,6 @@ from scipy.stats import rankdata
 
 from weaksk._utils import Array, positive, softmax
 
-# The Dirichlet prior of a search, in answers: it is mostly for one kind of case.
-_CONCENTRATION = 0.2
-# That of random answers is the fit's own shares of the kinds, as this many answers.
-_CONFIDENCE = 10
 # Rows are alike if no more than this share of all rows lies between them in a ranking.
 _ALIKE = 0.1
 
@@ -78,9 +74,12 @@ def are_like_the_drawn(sortings: list[Kinds], is_drawn: Array) -> bool:
 
 
 def _log_evidence(counts: Array, prior: Array | None = None) -> float:
-    """Return the log-probability of a sequence of kinds, under a Dirichlet prior."""
+    """Return the log-probability of a sequence of kinds, under a Dirichlet prior.
+
+    The default is Perks's, of one answer in all: it expects one kind to dominate.
+    """
     if prior is None:
-        prior = np.full(len(counts), _CONCENTRATION / len(counts))
+        prior = np.full(len(counts), 1 / len(counts))
     total = gammaln(prior.sum() + counts.sum()) - gammaln(prior.sum())
     return np.sum(gammaln(prior + counts) - gammaln(prior)) - total
 
@@ -113,7 +112,7 @@ def is_search(sortings: list[Kinds], held_out: Array, weight: Array) -> bool:
             log_likelihood(of(held_out), seen, weight), b=1 / len(held_out)
         )
         # Held-out answers do not show how unlikely their shares were to begin with.
-        fair += _log_evidence(counts, positive(_CONFIDENCE * cautious))
+        fair += _log_evidence(counts, positive(len(counts) * cautious))
         fair -= xlogy(counts, counts / counts.sum()).sum()
         log_odds.append(search - fair)
     return bool(logsumexp(log_odds, b=1 / len(log_odds)) > 0)

@@ -24,13 +24,12 @@ from weaksk._fit._choice import (
 )
 from weaksk._fit._folds import N_FOLDS
 from weaksk._utils import Array, Matrix, normalise, positive, softmax
+from weaksk._utils._constants import UNLIKELY
 from weaksk.labels._checked import Answers
 from weaksk.losses._softmax import Log
 
 # The prior's standard deviations, among which held-out answers choose.
 _SCALES = 0.05, 0.25, 1.25
-# No source of evidence may rule a class out: it leaves each about this probability.
-_FLOOR = 1e-3
 
 # Fits some answered rows with these weights, and returns the probabilities of other
 # rows, or of all if those are None.
@@ -88,7 +87,7 @@ def _correction(
     posterior, proba = beliefs.posterior, beliefs.proba
     splits = [(fold != k, fold == k) for k in np.unique(fold)]
     sortings = list_kinds(*beliefs[:3], rows, truth)
-    weight = np.min([fair_weights(each) for each in sortings], axis=0).clip(_FLOOR)
+    weight = np.min([fair_weights(each) for each in sortings], axis=0).clip(UNLIKELY)
 
     opinions = []
     if learn is not None:
@@ -125,13 +124,14 @@ class _Design(NamedTuple):
     @classmethod
     def of(cls, beliefs: Beliefs, opinions: Sequence[Array]) -> "_Design":
         posterior, proba, likelihood, named = beliefs
-        offset = np.log(posterior + _FLOOR * (proba + 1 / proba.shape[1]))
+        # No source of evidence may rule a class out.
+        offset = np.log(posterior + UNLIKELY * (proba + 1 / proba.shape[1]))
         sources = posterior, proba, normalise(likelihood), *opinions
         # However much a label names, it shifts the classes about as a constant does.
         named = sparse.csr_array(named, dtype=np.float64)
         named = named / np.sqrt(named.power(2).sum(axis=1).clip(1))[:, None]
         features = sparse.hstack([np.ones((len(proba), 1)), named], format="csr")
-        return cls(offset, np.log(np.stack(sources) + _FLOOR), features)
+        return cls(offset, np.log(np.stack(sources) + UNLIKELY), features)
 
     def take(self, rows: Array) -> "_Design":
         return _Design(self.offset[rows], self.evidence[:, rows], self.features[rows])

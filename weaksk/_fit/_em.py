@@ -12,15 +12,15 @@ from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
 from weaksk._utils import Array
-from weaksk._utils._em import run_em
+from weaksk._utils._constants import ROUGHLY
+from weaksk._utils._em import MAX_ROUNDS, run_em
 from weaksk.mixing import SoftLabels
 from weaksk.mixing._base import MixingModel, count_labels
 from weaksk.mixing._class_prior import read_class_weight
 from weaksk.mixing._patterns import Counts, add_counts
-from weaksk.mixing._rates import ROUGHLY
 
-# EM around a whole model: its most rounds, and the change of the mean row that ends it.
-MAX_ROUNDS, ROUND_TOL = 100, 1e-2
+# EM around a whole model ends when the mean row changes by less than this.
+ROUND_TOL = 1e-2
 
 
 def count_sample(sample: Sample, mixing: MixingModel) -> Counts:

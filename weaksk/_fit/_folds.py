@@ -16,7 +16,7 @@ from weaksk._utils._strata import assign_groups, largest_entries
 from weaksk.labels._alignment import check_alignment
 from weaksk.mixing._base import MixingModel
 
-N_FOLDS = 5
+N_FOLDS = 3
 # Rows that repeat this often are levels of a category, which new rows will share, and
 # not copies of one case.
 _MOST_COPIES = 4

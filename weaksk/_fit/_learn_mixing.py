@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from weaksk._fit._folds import inner_folds
+from weaksk._fit._folds import N_FOLDS, inner_folds
 from weaksk._fit._pilot import pilot as logistic_pilot
 from weaksk._fit._sample import Sample, Splits
 from weaksk._fit._solver import Solver
@@ -20,7 +20,6 @@ from weaksk.mixing._base import MixingModel
 # Fits a sample under a known mixing model; returns probabilities for other features.
 Pilot = Callable[[Sample, MixingModel, Any], Array]
 
-_N_FOLDS = 3
 # The variance over the rows that a penalty may leave to a class's score, a priori.
 _SCORE_VARIANCE = 50
 
@@ -30,7 +29,7 @@ def learn_mixing(sample: Sample, mixing: MixingModel, pilot: Pilot) -> MixingMod
     if sample.labels.shares is None:  # Stated shares hold for unlabelled rows too.
         sample = sample.only(mixing.is_observed)
     sample = sample.weighted()
-    folds = inner_folds(sample, mixing, _N_FOLDS)
+    folds = inner_folds(sample, mixing, N_FOLDS)
     held = replace(sample, X=None).take(np.unique(np.hstack([b for _, b in folds])))
     predict = partial(_out_of_fold, pilot, sample, folds)
     return mixing.learn(held.labels, held.weight, predict)
@@ -48,7 +47,7 @@ def without_memorising(solver: Solver, sample: Sample, mixing: MixingModel) -> A
     proba = np.empty((len(sample), len(sample.labels.classes)))
     if not is_used.all():
         proba = scale_free_pilot(solver, used, mixing, sample.X)
-    folds = inner_folds(used, mixing, _N_FOLDS)
+    folds = inner_folds(used, mixing, N_FOLDS)
     proba[is_used] = _out_of_fold(
         partial(scale_free_pilot, solver), used, folds, mixing
     )

@@ -9,16 +9,13 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from weaksk._solvers._problem import Problem
-from weaksk._solvers._rows import LocalRows, Rows
+from weaksk._solvers._rows import LARGE, LocalRows, Rows
 from weaksk._utils import Array, Matrix, row_blocks
 from weaksk.labels._read import Labels
 from weaksk.losses._base import Loss
 
 T = TypeVar("T")
 Splits: TypeAlias = list[tuple[Array, Array]]
-
-# Beyond this many rows x classes, sparse labels are expanded a block at a time.
-_MAX_KEPT_CELLS = 2**22
 
 
 @dataclass(frozen=True)
@@ -172,6 +169,6 @@ class Sample:
             filled[used] = encode(values[used])
             return filled
 
-        large = len(self) * n_classes > _MAX_KEPT_CELLS
-        keep = not (large and sparse.issparse(self.labels.values))
+        # Many sparse labels are expanded a block at a time.
+        keep = len(self) * n_classes < LARGE or not sparse.issparse(self.labels.values)
         return LocalRows(self.X, targets, weight, n_classes, start, keep)

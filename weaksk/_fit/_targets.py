@@ -12,6 +12,7 @@ from scipy.optimize import minimize_scalar
 from weaksk._fit._sample import Sample
 from weaksk._solvers._objective import scores_of
 from weaksk._utils import Array, Matrix, project_to_simplex, softmax
+from weaksk._utils._constants import ROUNDING
 from weaksk.losses._base import Loss, has_probabilities, row_dot
 from weaksk.losses._names import as_loss
 from weaksk.losses._softmax import Log, MarginalLikelihood
@@ -26,7 +27,6 @@ from weaksk.mixing._virtual import (
 )
 from weaksk.theory._calibration import has_calibrated_form
 
-ROUNDING = 1e-9
 # The share of softmax(scores) in probabilities that could otherwise be zero or tied.
 FLOOR = 1e-4
 _HIGHEST_TEMPERATURE = 20
@@ -136,13 +136,13 @@ class _Summary(NamedTuple):
 
 
 def _summarise(sample: Sample, encoding: Encoding) -> _Summary:
-    def of_block(values: Matrix, weight: Array) -> list[float]:
+    def of_block(values: Matrix, weight: Array) -> Array:
         used = slice(None) if weight.all() else weight > 0
         labels, weight = encoding.encode(values[used]), weight[used]
         lowest = labels.min(axis=1).clip(max=0)
         extremes = lowest.min(initial=0), labels.sum(axis=1).min(initial=0)
-        sums = weight @ lowest, weight @ row_dot(labels, labels), *(weight @ labels)
-        return [*extremes, weight.sum(), *sums]
+        sums = weight @ lowest, weight @ row_dot(labels, labels), weight @ labels
+        return np.hstack([*extremes, weight.sum(), *sums])
 
     blocks = np.array(sample.map_labels(of_block))
     (lowest, least_sum), sums = blocks[:, :2].min(axis=0), blocks[:, 2:].sum(axis=0)

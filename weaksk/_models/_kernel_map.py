@@ -15,10 +15,8 @@ from scipy import linalg
 from weaksk._models._kernels import Kernel
 from weaksk._solvers._centring import SINGLE_TOL
 from weaksk._utils import Array, Matrix, row_blocks
+from weaksk._utils._constants import ROUNDING
 
-# Directions with less than this share of the largest diagonal entry are dropped. It is
-# far enough above float64's rounding for the choice among the others to be sure.
-_RANK_TOLERANCE = 1e-10
 # What lies beyond this share of the largest entry is more than float32's rounding.
 CLEARLY = 1e-4
 
@@ -78,11 +76,11 @@ def _factorise(K: Array) -> tuple[Array, Array, bool]:
     # at first in an RBF kernel, so earlier ones are favoured, or rounding would choose.
     favour = np.geomspace(1, 0.5, len(K))
     factor, pivots, rank, _ = linalg.lapack.dpstrf(
-        K * favour * favour[:, None], tol=_RANK_TOLERANCE * size, lower=True
+        K * favour * favour[:, None], tol=ROUNDING * size, lower=True
     )
     factor = factor[:, :rank] / favour[pivots - 1, None]
     kept, rest = pivots[:rank] - 1, pivots[rank:] - 1
-    if len(rest) and _RANK_TOLERANCE * size > 1:  # They outweighed the penalty.
+    if len(rest) and ROUNDING * size > 1:  # They outweighed the penalty.
         warnings.warn(
             f"The kernel's values reach {size:.0e}, so that smaller features are lost "
             "to rounding. Scale the features.",

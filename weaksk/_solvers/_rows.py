@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._utils import Array, Matrix, dense, distinct_rows, row_blocks
+from weaksk._utils._constants import SPARSE
 from weaksk._utils._threads import block_mapper
 
 # Products of fewer multiplications take less than an iteration's overhead, and OpenBLAS
@@ -17,8 +18,6 @@ from weaksk._utils._threads import block_mapper
 LARGE = 1_000_000
 # The numbers in a block that stay in the cache from one step of a pass to the next.
 BLOCK_CELLS = 2**19
-# With a smaller share of entries that are not zero, sparse products are the faster.
-_SPARSE = 0.1
 
 
 class Block(NamedTuple):
@@ -180,7 +179,7 @@ def _sparse_if_faster(X: Matrix) -> Matrix:
     blocks = []
     for rows in row_blocks(len(X), X.shape[1], BLOCK_CELLS):
         is_set = X[rows] != 0
-        if np.count_nonzero(is_set) > _SPARSE * is_set.size:
+        if np.count_nonzero(is_set) > SPARSE * is_set.size:
             return X
         # SciPy's own conversion takes several times as long.
         row, column = np.divmod(np.flatnonzero(is_set).astype(np.int32), X.shape[1])

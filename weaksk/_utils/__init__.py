@@ -15,9 +15,6 @@ from weaksk._utils._saved import Saved as Saved
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # an Array or a scipy sparse matrix
 
-# What is less probable than this is not put down to chance.
-UNLIKELY = 1e-3
-
 
 def import_extra(module: str, extra: str) -> Any:
     """Import an optional dependency, or say which extra provides it."""

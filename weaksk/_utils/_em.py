@@ -11,6 +11,12 @@ from weaksk._utils import Array
 
 Model = TypeVar("Model")
 
+MAX_ROUNDS = 100
+# How often EM takes turns with what it holds fixed: a classifier, or votes' weights.
+N_TURNS = 2
+# The steps of a fixed-point iteration within one E step or M step.
+INNER_STEPS = 10
+
 
 class EMResult(NamedTuple, Generic[Model]):
     """The last M step's model, the posterior under it, and how the rounds ended."""

@@ -8,8 +8,6 @@ from sklearn.utils import check_random_state
 
 from weaksk._utils import Array, Matrix, row_blocks
 
-_N_EXPONENTS = 2000  # the powers of two that float64 holds, with room to add them
-
 
 def assign_folds(rows: Matrix, n_splits: int, random_state: Any = None) -> Array:
     """Give each row a test fold, so that every fold holds the same mix of labels.
@@ -106,7 +104,8 @@ def _order_by_pattern(patterns: Matrix, random_state: Any) -> tuple[Array, Array
     n_samples, n_classes = patterns.shape
     counts = np.bincount(patterns.indices, minlength=n_classes)
     rank = np.argsort(np.argsort(counts, kind="stable"))
-    digits = 2.0 ** ((n_classes // 2 - rank) * min(1, _N_EXPONENTS / n_classes))
+    step = min(1, np.finfo(float).maxexp / n_classes)  # The sums must not overflow.
+    digits = 2.0 ** ((n_classes // 2 - rank) * step)
     order = np.arange(n_samples)
     if random_state is not None:
         rng = check_random_state(random_state)

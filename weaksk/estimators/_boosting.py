@@ -30,7 +30,6 @@ from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._table import read_table
 
 _EARLY_STOPPING_ROWS = 10_000
-_LARGEST_WEIGHT = 1e30
 _MOST_LEAVES = 2**17  # LightGBM's limit
 
 
@@ -204,9 +203,9 @@ class WeakBoostingClassifier(WeakClassifier):
 
     def _represent(self, task: Task) -> Task:
         sample = task.sample
-        if sample.weight.max() > _LARGEST_WEIGHT:
+        if sample.weight.max() > (most := np.finfo(np.float32).max / len(sample)):
             raise ValueError(
-                f"sample_weight exceeds {_LARGEST_WEIGHT:g}, which overflows the "
+                f"sample_weight exceeds {most:.1g}, which overflows the "
                 "gradients. Divide it by its mean."
             )
         mean = sample.weight[sample.weight > 0].mean()

@@ -17,18 +17,16 @@ from weaksk._solvers._problem import Problem
 from weaksk._solvers._result import Result, Status
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix, row_blocks, softmax
+from weaksk._utils._constants import STANDARD_ERRORS
 from weaksk.labels._read import Labels
 from weaksk.metrics._inputs import informative_weight
 from weaksk.mixing._base import MixingModel, likelihood_rows
 from weaksk.mixing._patterns import Counts
 
-# Scores that vary by less than this, against a margin of 1, are all but constant.
+# Predictions that vary by less than this share of what they could are all but constant.
 _FLAT = 0.1
 # A column this many times as wide as the median one hides the others from a distance.
-# It is blamed if the model explains less than this share of the classes' variance.
-_DOMINANT, _EXPLAINED = 30, 0.1
-# How far a share must rise for that to be no chance.
-_STANDARD_ERRORS = 3
+_DOMINANT = 30
 
 
 def check_counts(sample: Sample, counts: Counts) -> None:
@@ -149,7 +147,7 @@ def check_scales(X: Any, log_proba: Callable[[Any], Array]) -> None:
     if not spread.max() > _DOMINANT * spread.quantile(interpolation="lower"):
         return
     p = softmax(log_proba(rows))
-    if p.var(axis=0).sum() < _EXPLAINED * (1 - (p.mean(axis=0) ** 2).sum()):
+    if p.var(axis=0).sum() < _FLAT * (1 - (p.mean(axis=0) ** 2).sum()):
         warnings.warn(
             f"The model is hardly better than chance, and column {spread.idxmax()} "
             "of X is on a far larger scale than the others. Put StandardScaler before "
@@ -182,7 +180,7 @@ def is_mostly_new(tally: Any, support: Array) -> bool:
     size = named.sum() / chosen.sum()
     rise = size * (named / named.sum() - support / support.sum())
     variance = (1 / n_rows + size / support.sum()) / 4  # The most, for two shares.
-    if not (is_risen := rise > _STANDARD_ERRORS * np.sqrt(variance)).any():
+    if not (is_risen := rise > STANDARD_ERRORS * np.sqrt(variance)).any():
         return False
     false_rate = max(size - 1, 0) / (len(support) - 1)
     missed = rise / (1 - false_rate) - chosen / chosen.sum()

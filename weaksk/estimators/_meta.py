@@ -18,7 +18,7 @@ from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._steps import Fit, Steps
 from weaksk._utils import Array, normalise, positive
-from weaksk._utils._em import EMResult, run_em
+from weaksk._utils._em import N_TURNS, EMResult, run_em
 from weaksk._utils._frames import sliceable
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import Task, WeakClassifier
@@ -28,7 +28,6 @@ from weaksk.mixing._base import MixingModel
 # A class this unlikely is not worth a copy of a row. Nor is a held-out label taken for
 # less likely, since forests predict exact zeros.
 _NEGLIGIBLE = 0.01
-_PILOT_ROUNDS = 2
 
 
 @shared_docs
@@ -136,7 +135,7 @@ class WeakMetaClassifier(MetaEstimatorMixin, WeakClassifier):
         return Steps(self._fit, self._pilot)
 
     def _pilot(self, sample: Sample, mixing: MixingModel, X: Any) -> Array:
-        posterior = self._run_em(sample, mixing, _PILOT_ROUNDS).posterior
+        posterior = self._run_em(sample, mixing, N_TURNS).posterior
         return _probabilities(self._m_step(sample, posterior), mixing.classes_, X)
 
     def _fit(self, sample: Sample, mixing: MixingModel) -> Fit:

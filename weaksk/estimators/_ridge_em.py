@@ -4,23 +4,25 @@ No row can bias its own posterior, and that takes no refit.
 """
 
 from collections.abc import Callable
+from statistics import median_low
 from typing import Any, NamedTuple
 
-from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
+from weaksk._fit._em import ROUND_TOL
 from weaksk._fit._folds import refuse_lone_group
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
 from weaksk._fit._targets import FLOOR
 from weaksk._models._ridge import Ridge
 from weaksk._utils import Array, project_to_simplex, softmax
-from weaksk._utils._em import EMResult, run_em
+from weaksk._utils._em import MAX_ROUNDS, EMResult, run_em
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._departure import MOST_HEDGE
 
 # Scores lie near 0 and 1, and want about this factor before the softmax.
 _USUAL_POWER = 8
 # The penalties that are tried, and the one that the walk starts from.
-_ALPHAS, ALPHA = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0), 0.1
+_ALPHAS = 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0
+ALPHA = median_low(_ALPHAS)
 
 
 class RidgeFit(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from weaksk._fit._em import MAX_ROUNDS, ROUND_TOL
+from weaksk._fit._em import ROUND_TOL
 from weaksk._fit._folds import N_FOLDS, inner_folds, with_copies_grouped
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample
@@ -16,7 +16,7 @@ from weaksk._fit._steps import Fit, Steps
 from weaksk._models._graph import graph_solver
 from weaksk._models._neighbours import edges_among, edges_to
 from weaksk._utils import Array, Matrix, distinct_rows, normalise, softmax
-from weaksk._utils._em import EMResult, run_em
+from weaksk._utils._em import MAX_ROUNDS, EMResult, run_em
 from weaksk._utils._progress import progress
 from weaksk.estimators._base import Task, WeakClassifier
 from weaksk.estimators._docs import shared_docs

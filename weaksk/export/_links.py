@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._fit._targets import FLOOR, ROUNDING
+from weaksk._fit._targets import FLOOR
+from weaksk._utils._constants import ROUNDING
 from weaksk.export._graph import Graph
 from weaksk.losses import OneVsAll, Pairwise
 from weaksk.losses._base import Loss

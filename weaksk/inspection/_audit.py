@@ -10,16 +10,15 @@ from sklearn.utils import check_random_state
 
 from weaksk._fit._folds import read_groups
 from weaksk._utils import Array, name_some
+from weaksk._utils._constants import MOST_WORK
 from weaksk.inspection._cooccurrence import CooccurrenceDisplay
 from weaksk.inspection._sets import SetCounts, as_sets, count_sets, kind_of_sets
 from weaksk.labels._read import Labels
-from weaksk.metrics._independence import quasi_independence_pvalue
+from weaksk.metrics._independence import LEVEL, quasi_independence_pvalue
 from weaksk.mixing import Hedged, Tabulated
 from weaksk.mixing._base import MixingModel
 from weaksk.mixing._hedged import as_mixing
 
-_LEVEL = 0.05
-_MAX_TESTED_CELLS = 10**7
 _KINDS = {
     "uniform": "uniform; no class is a candidate too seldom for that",
     "coarse": "coarse labels; the sets nest like a hierarchy. Do not pass Bags()",
@@ -110,7 +109,7 @@ class LabelAudit:
     def _describe_test(self) -> str:
         if np.isnan(self.pvalue):
             return "not tested; it needs candidate sets of several classes"
-        verdict = "rejected" if self.pvalue <= _LEVEL else "not rejected"
+        verdict = "rejected" if self.pvalue <= LEVEL else "not rejected"
         return f"{verdict} (p = {self.pvalue:.2g})"
 
 
@@ -207,7 +206,7 @@ def audit_labels(
 
 
 def _kind(mixing: MixingModel, labels: Labels, sizes: Array, groups: Any) -> str:
-    rows = np.flatnonzero(sizes)[: 10 * _MAX_TESTED_CELLS // len(labels.classes)]
+    rows = np.flatnonzero(sizes)[: 10 * MOST_WORK // len(labels.classes)]
     if not (mixing.traits.has_sets and len(rows)):
         return ""
     codes = None if groups is None else read_groups(groups, len(labels), 1)[rows]
@@ -220,7 +219,7 @@ def _test(
     rows = np.flatnonzero(sizes > 1)
     if not mixing.traits.has_sets or not len(rows):
         return np.nan
-    max_rows = _MAX_TESTED_CELLS // len(labels.classes)
+    max_rows = MOST_WORK // len(labels.classes)
     if len(rows) > max_rows:
         rows = rng.choice(rows, max_rows, replace=False)
     return quasi_independence_pvalue(as_sets(mixing, labels, rows), rng)
@@ -234,7 +233,7 @@ def _choose_estimator(
         return "No row has a label that names some classes and not others. Label some."
     if not mixing.traits.likelihood:
         return f"Use any estimator, such as WeakLinearClassifier, with mixing={mixing}."
-    rejected = pvalue <= _LEVEL
+    rejected = pvalue <= LEVEL
     if isinstance(mixing, Tabulated) or not (rejected or isinstance(mixing, Hedged)):
         return (
             "Use WeakLogisticRegression or WeakAutoClassifier, and give it your "

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weaksk._utils import UNLIKELY, Array, distinct_rows, row_blocks
+from weaksk._utils import Array, distinct_rows, row_blocks
+from weaksk._utils._constants import ROUGHLY, UNLIKELY
 from weaksk.labels._read import Labels
 from weaksk.metrics._independence import count_pairs, rare_class_pvalue
 from weaksk.mixing._base import MixingModel, is_informative
-from weaksk.mixing._likeness import SLIPS, shares_sets, weight_crossing
+from weaksk.mixing._likeness import shares_sets, weight_crossing
 
 
 class SetCounts(NamedTuple):
@@ -55,7 +56,7 @@ def kind_of_sets(sets: Array, groups: Array | None) -> str:
     is_several = sets.sum(axis=1) > 1
     if not is_several.any():
         return "single"
-    if weight_crossing(sets, np.ones(len(sets))) < SLIPS * is_several.sum():
+    if weight_crossing(sets, np.ones(len(sets))) < ROUGHLY * is_several.sum():
         return "coarse"
     # Classes that combine freely give many sets: it takes c log(c) / 2 random pairs
     # merely to link them all.

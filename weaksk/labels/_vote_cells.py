@@ -10,7 +10,8 @@ from pandas.api.types import is_float_dtype
 from scipy import sparse
 from scipy.stats import chi2
 
-from weaksk._utils import UNLIKELY, Array, as_pandas, name_some
+from weaksk._utils import Array, as_pandas, name_some
+from weaksk._utils._constants import UNLIKELY
 from weaksk._utils._limits import check_labellers
 from weaksk.labels._names import distinct_cells, match_names
 from weaksk.labels._odd_tables import (

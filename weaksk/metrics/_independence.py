@@ -20,9 +20,11 @@ from weaksk._utils import Array
 
 # The level of a test that nobody asked for, and that may run in every fold of a search.
 FALSE_ALARM = 1e-6
-# Besag and Clifford's (1991) sequential test stops at 20 exceedances. With 399
-# simulations at most, those take the p-value to 0.05.
-_FEW_SIMULATIONS, _MAX_SIMULATIONS = 20, 399
+# The level of a test that was asked for.
+LEVEL = 0.05
+# Besag and Clifford's (1991) sequential test stops at this many exceedances, or when
+# they would take the p-value to the level.
+_FEW_SIMULATIONS = 20
 # Standard deviations. Student's t for 20 simulations has about FALSE_ALARM beyond 7,
 # and the statistic is skewed to the right.
 _PLAIN_GAP = 8
@@ -88,11 +90,12 @@ def _pairs_pvalue(Z: Array, rng: np.random.RandomState) -> float:
     """Compare the statistic with simulations, which stop early if it is ordinary."""
     statistics = _pair_statistics(Z, rng)
     observed, exceedances = next(statistics), 0
-    for n_simulations in range(1, _MAX_SIMULATIONS + 1):
+    n_statistics = round(_FEW_SIMULATIONS / LEVEL)  # The observed one is among them.
+    for n_simulations in range(1, n_statistics):
         exceedances += next(statistics) >= observed * (1 - 1e-9)
         if exceedances == _FEW_SIMULATIONS:
             return exceedances / n_simulations
-    return (exceedances + 1) / (_MAX_SIMULATIONS + 1)
+    return (exceedances + 1) / n_statistics
 
 
 def _pair_statistics(Z: Array, rng: np.random.RandomState) -> Iterator[float]:

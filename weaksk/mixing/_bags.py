@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from weaksk._utils import Array, normalise, safe_log, sum_by
+from weaksk._utils._em import INNER_STEPS
 from weaksk._utils._parameters import is_name
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import (
@@ -20,9 +21,9 @@ from weaksk.mixing._virtual import Encoding
 
 # This much mass is spread over the frequencies, so that dividing by one stays bounded.
 _PRIOR = 0.02
-# The steps of belief propagation, and the most by which it may raise a candidate: one
-# may have no row after all, as a name in a script may have no face.
-_SCALING_STEPS, _MOST_RAISED = 8, 10
+# The most by which belief propagation may raise a candidate: one may have no row after
+# all, as a name in a script may have no face.
+_MOST_RAISED = 10
 
 
 class Bags(MixingModel):
@@ -139,7 +140,7 @@ def _owed(rows: Array, proba: Array, groups: Array) -> Array:
     row, column = cells = np.nonzero(rows)
     in_bag, owed = groups[row] * rows.shape[1] + column, is_bag[groups[row]]
     joint, factor = (proba[cells] + 1e-4) * rows[cells], np.ones(len(row))
-    for _ in range(_SCALING_STEPS * (is_bag & (sizes > 1)).any()):
+    for _ in range(INNER_STEPS * (is_bag & (sizes > 1)).any()):
         raised = joint * factor
         rivals = np.bincount(row, raised)[row] - raised
         log_not = np.log((rivals / (rivals + joint)).clip(1e-9))

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from weaksk._utils import Array, normalise
+from weaksk._utils._em import INNER_STEPS
 from weaksk.labels._votes import Votes
 
 # How often a worker knows, slips and guesses, as a prior of that many votes. It is
@@ -25,7 +26,6 @@ PRIOR_VOTES = np.array([3.0, 1.0, 1.0])
 _PER_CELL, _PER_CROWD = 3, 300
 # The prior of a habit, as a part of that.
 _HABIT = 0.1
-_PRIOR_STEPS = 10
 
 
 def allowed_classes(votes: Votes, kinds: Array) -> Array:
@@ -88,7 +88,7 @@ def fit_workers(counts: Array) -> Array:
         shared = np.tensordot(ways[:, :2], [identity, mistakes], 1)
         return shared + (ways[:, 2:] * habit)[:, :, None]
 
-    for _ in range(_PRIOR_STEPS):
+    for _ in range(INNER_STEPS):
         ratio = counts / prior_mean()
         guessed = ways[:, 2:] * habit * ratio.sum(axis=2)
         shared = np.tensordot(ratio, [identity, mistakes], ((1, 2), (1, 2)))

@@ -11,21 +11,15 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._utils import Array, Matrix
+from weaksk._utils._constants import MOST_WORK, STANDARD_ERRORS
 from weaksk.labels._votes import Votes
-from weaksk.mixing._learning import STANDARD_ERRORS
-
-# Errors are judged by posteriors, and a posterior that is a little off makes
-# independent labellers seem to share them. So a correlation counts above this level.
-_LEAST = 0.1
-# Pairs of votes are looked at in as many rows as take this many multiplications.
-_MOST_WORK = 10**7
 
 
 def _some_rows(votes: Votes, weight: Array) -> Array:
     """Return evenly spaced rows that have a vote and a weight."""
     rows = np.flatnonzero((votes.per_row > 0) & (weight > 0))
     work = votes.n_classes * np.square(votes.per_row[rows], dtype=float).sum()
-    return rows[:: 1 + int(work / _MOST_WORK)]
+    return rows[:: 1 + int(work / MOST_WORK)]
 
 
 def by_agreement(votes: Votes, weight: Array) -> Matrix:
@@ -83,7 +77,7 @@ def _repeats(votes: Votes, weight: Array, residual: Array, power: int = 1) -> Ma
     squares = _spread(votes, (residual**2).sum(axis=1, keepdims=True) / root).T @ voted
     scale = np.sqrt(_at(squares, j, k) * _at(squares, k, j)).clip(1e-300)
     correlation = _at(R.T @ R, j, k) / scale
-    doubt = np.maximum(3 * STANDARD_ERRORS / np.sqrt(both.data), _LEAST)
+    doubt = 3 * STANDARD_ERRORS / np.sqrt(both.data)
     clear = np.maximum(correlation - doubt, 0) / (1 - doubt).clip(1e-3)
     return _off_diagonal(both, clear**power * both.data / both.diagonal()[j])
 

@@ -11,19 +11,16 @@ from typing import Any
 import numpy as np
 
 from weaksk._utils import Array, positive
-from weaksk._utils._em import run_em
+from weaksk._utils._constants import STANDARD_ERRORS
+from weaksk._utils._em import MAX_ROUNDS, N_TURNS, run_em
 from weaksk._utils._posterior import compute_posterior
 from weaksk.labels._read import Labels
 
 # Fits a classifier under a mixing model; returns each row's out-of-fold probabilities.
 Predict = Callable[[Any], Array]
 
-# How often EM takes turns with what it holds fixed: a classifier, or votes' weights.
-N_ROUNDS = 3
-# Evidence counts from this many standard errors on.
-STANDARD_ERRORS = 2.5
 # EM creeps where a class is rare, and a looser tolerance leaves its share inflated.
-_MAX_STEPS, _TOL = 200, 2e-4
+_TOL = 2e-4
 
 
 def converge(
@@ -33,7 +30,7 @@ def converge(
     weight: Array,
 ) -> tuple[Any, Array]:
     """Run EM on a mixing model alone; return it, and the posterior under it."""
-    return run_em(m_step, e_step, posterior, weight, max_iter=_MAX_STEPS, tol=_TOL)[:2]
+    return run_em(m_step, e_step, posterior, weight, max_iter=MAX_ROUNDS, tol=_TOL)[:2]
 
 
 def bayes_rule(model: Any, labels: Labels, weight: Array, proba: Array) -> Array:
@@ -66,7 +63,7 @@ def learn_in_rounds(
 
         return converge(m_step, e_step, e_step(model), weight)[0]
 
-    for turn in range(N_ROUNDS):
+    for turn in range(N_TURNS):
         proba = predict(model)
         if not turn and not predicts_labels(model, labels, weight, proba):
             warn_unidentified(model)

@@ -1,15 +1,13 @@
 """How much candidate sets look like bags, as far as they and the groups tell."""
 
+import math
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import laplacian
 
 from weaksk._utils import Array, distinct_rows, normalise
-
-# The share of the rows that may break a pattern, as slips in labelling do.
-SLIPS = 0.05
-# Nesting is checked among this many of the commonest sets.
-_MOST_SETS = 1000
+from weaksk._utils._constants import MOST_WORK, ROUGHLY
 
 
 def likeness_to_bags(sets: Array, weight: Array, groups: Array | None) -> float:
@@ -33,7 +31,7 @@ def shares_sets(pattern: Array, groups: Array) -> bool:
     order = np.argsort(groups, kind="stable")
     is_company = np.diff(groups[order]) == 0
     differs = np.diff(pattern[order])[is_company] != 0
-    return bool(len(differs) >= len(groups) / 4 and differs.mean() < SLIPS)
+    return bool(len(differs) >= len(groups) / 4 and differs.mean() < ROUGHLY)
 
 
 def weight_crossing(sets: Array, weight: Array) -> float:
@@ -41,7 +39,8 @@ def weight_crossing(sets: Array, weight: Array) -> float:
     first, pattern = distinct_rows(sets)
     patterns = sets[first]
     mass = np.bincount(pattern, weight) * (patterns.sum(axis=1) > 1)
-    commonest = np.argsort(-mass, kind="stable")[:_MOST_SETS]
+    n_compared = math.isqrt(MOST_WORK // sets.shape[1])
+    commonest = np.argsort(-mass, kind="stable")[:n_compared]
     patterns = patterns[commonest].astype(np.float32)
     common, sizes = patterns @ patterns.T, patterns.sum(axis=1)
     crosses = np.tril((common > 0) & (common < np.minimum.outer(sizes, sizes)))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from weaksk._utils import Array, name_some, normalise, safe_log
+from weaksk._utils._em import INNER_STEPS
 from weaksk.labels._read import Labels
 from weaksk.mixing._base import Traits
 from weaksk.mixing._patterns import Counts
@@ -13,7 +14,6 @@ from weaksk.mixing._per_row import PerRowModel
 from weaksk.mixing._rates import TYPED_ROUNDING
 from weaksk.mixing._virtual import Encoding
 
-_STEPS = 30
 # How far a share that was typed with two decimals is from the true one.
 _TWO_DECIMALS = 0.0051
 # Added to the variance of a count, which is far from Gaussian when that is small.
@@ -98,7 +98,7 @@ class Proportions(PerRowModel):
         )
         is_whole &= counts.any(axis=1)
         found, factor = posterior, np.ones(shares.shape)
-        for _ in range(_STEPS):
+        for _ in range(INNER_STEPS):
             own = found * (1 - found)
             others = ((members @ own)[bag] - own).clip(0) + _LEAST_VARIANCE
             found = normalise(posterior * factor[bag] * np.exp((found - 0.5) / others))

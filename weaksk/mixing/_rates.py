@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from weaksk._utils import Array, name_some
+from weaksk._utils._constants import ROUGHLY, STANDARD_ERRORS
 from weaksk.labels._read import Labels
 from weaksk.mixing._patterns import Counts
 
 # Shares that were typed to two decimals may miss 1 by about this much.
 TYPED_ROUNDING = 0.025
-# Labels contradict a rate if a mean misses it by this many standard errors and this
-# much besides, since rates are stated roughly.
-_STANDARD_ERRORS, ROUGHLY = 4, 0.05
 
 
 def has_names(index: Any) -> bool:
@@ -87,7 +85,7 @@ def warn_if_outside(
     """Warn if no mix of classes, each with its ``expected`` mean, explains a mean."""
     nearest = float(np.clip(observed, np.min(expected), np.max(expected)))
     error = np.sqrt(max(nearest, observed) / n_rows)  # The counts vary at most so.
-    if abs(observed - nearest) <= _STANDARD_ERRORS * error + ROUGHLY * max(nearest, 1):
+    if abs(observed - nearest) <= STANDARD_ERRORS * error + ROUGHLY * max(nearest, 1):
         return False
     warnings.warn(
         f"The labels contradict the rates of {model!r}: {what} is {observed:.2f}, "

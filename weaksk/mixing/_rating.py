@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from weaksk._utils import Array, Matrix, normalise, softmax
+from weaksk._utils._em import N_TURNS
 from weaksk.labels._read import Labels
 from weaksk.mixing import _confidence, _crowd, _dependence, _learning, _rules
 from weaksk.mixing._flips import RIGHT_LABELS, scale_noise
@@ -57,7 +58,7 @@ class Rating:
             return bayes_rule(model, self.labels, weight, model._prior(self.labels))
 
         dependence = _dependence.by_agreement(votes, weight)
-        for _ in range(_learning.N_ROUNDS):
+        for _ in range(N_TURNS):
             self._share_weight(dependence)
             majority = _crowd.majority(votes, model.vote_weight_, model.kinds_)
             majority[~has_vote] = normalise(majority[~has_vote] + other)

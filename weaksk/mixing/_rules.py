@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from weaksk._utils import UNLIKELY, Array, normalise
+from weaksk._utils import Array, normalise
+from weaksk._utils._constants import UNLIKELY
 from weaksk.labels._votes import Votes
 
 # A rule's accuracy has a prior of this many right and wrong votes. It is strong, since

@@ -4,10 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, dense, distinct_rows, name_some
-
-# Loose enough for single precision and for probabilities typed to six decimals.
-_SUM_TOLERANCE = 1e-5
-RANK_TOLERANCE = 1e-7
+from weaksk._utils._constants import TOLERANCE
 
 
 def check_mixing_matrix(
@@ -36,7 +33,7 @@ def check_mixing_matrix(
             f"negative ({matrix[row, column]:g})."
         )
     sums = matrix.sum(axis=0)
-    wrong = np.abs(sums - 1) > _SUM_TOLERANCE
+    wrong = np.abs(sums - 1) > TOLERANCE
     if wrong.any():
         remedy = _transpose_hint(matrix) or " Divide each column by its sum."
         raise ValueError(
@@ -103,11 +100,11 @@ def dependent_columns(matrix: Array) -> Array:
     """Mark the columns that are a linear combination of the others."""
     # The triangular factor has the same null space and is at most square.
     _, singular, right = np.linalg.svd(np.linalg.qr(matrix, mode="r"))
-    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
-    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(RANK_TOLERANCE)
+    rank = np.count_nonzero(singular > TOLERANCE * singular[0])
+    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(TOLERANCE)
 
 
 def _transpose_hint(matrix: Array) -> str:
-    if np.abs(matrix.sum(axis=1) - 1).max() > _SUM_TOLERANCE:
+    if np.abs(matrix.sum(axis=1) - 1).max() > TOLERANCE:
         return ""
     return " Its rows sum to 1: pass its transpose."

@@ -10,12 +10,10 @@ from scipy import sparse
 from sklearn import get_config
 
 from weaksk._utils import Array, Matrix, dense
+from weaksk._utils._constants import SPARSE
 
 State: TypeAlias = dict[str, Any]
 
-# A table with a smaller share of other numbers than zeros is kept sparse, since
-# standardising would blow up its rare columns.
-_FILLED = 0.1
 # The most categories or ranks that are told apart in a column; it bounds the width.
 _MOST_LEVELS = 100
 # In standard deviations. It keeps the scores of any far-out row finite.
@@ -29,7 +27,8 @@ def fit_scaling(table: Matrix, categorical: list[int]) -> State:
     n_filled = table.count_nonzero() if is_sparse else np.count_nonzero(table)
     mebibytes = 8 * n_rows * n_columns / 2**20
     is_large = is_sparse and mebibytes > get_config()["working_memory"]
-    if is_large or (n_filled < _FILLED * n_rows * n_columns and not categorical):
+    # Standardising would blow up the rare columns of a table that is mostly zeros.
+    if is_large or (n_filled < SPARSE * n_rows * n_columns and not categorical):
         return {"unit": _unit(dense(abs(_filled(table)).max(axis=0)).ravel())}
     table = dense(table)
     numeric = np.setdiff1d(np.arange(n_columns), categorical)

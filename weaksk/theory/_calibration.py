@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array
+from weaksk._utils._constants import TOLERANCE
 from weaksk.theory._inputs import MixingLike, read_pair
 from weaksk.theory._table import format_vector, paragraph
-
-# Relative to the largest entry of G; single-precision inputs stay within it.
-TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, repr=False, eq=False)

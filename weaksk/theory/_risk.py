@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksk._utils import Array, positive, project_to_simplex
+from weaksk._utils._constants import TOLERANCE
 from weaksk.losses import Loss, OneVsAll, Pairwise, Savage
 from weaksk.losses._base import has_probabilities
 from weaksk.losses._margin import MarginLoss
 from weaksk.losses._names import as_loss
 from weaksk.losses._proper import Square
 from weaksk.losses._softmax import Brier, Log
-from weaksk.theory._calibration import TOLERANCE
 from weaksk.theory._inputs import (
     MixingLike,
     read_pair,

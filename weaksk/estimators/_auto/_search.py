@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from weaksk._fit._folds import inner_folds
+from weaksk._fit._folds import N_FOLDS, inner_folds
 from weaksk._fit._posterior import EStep
 from weaksk._fit._sample import Sample, Splits
 from weaksk._models._trees import import_lightgbm
@@ -33,10 +33,12 @@ from weaksk.mixing._base import MixingModel
 FEWEST_ROWS = 40
 # Further folds add little to the estimate of a handful of weights.
 _ENOUGH_HELD_OUT = 1000
-# Beyond this many rows the kernels are first tried on that many, and beyond this many
-# classes the trees are too, for some rounds.
-_TRIAL_ROWS, _MANY_CLASSES, _TRIAL_ROUNDS = 3000, 30, 25
-# A member with this part of the weight is not worth its refit, or its predictions.
+# Where one fold holds that many, the kernels first get a trial on one fold.
+_TRIAL_ROWS = N_FOLDS * _ENOUGH_HELD_OUT
+# Beyond this many classes the trees get a trial too, of some rounds.
+_MANY_CLASSES, _TRIAL_ROUNDS = 30, 25
+# A member with this part of the weight is not worth its refit, nor is a graph worth
+# building for this part of the rows.
 NEGLIGIBLE = 0.1
 
 
@@ -82,7 +84,7 @@ def leave_out(families: Families) -> dict[str, str]:
 def _unpromising(families: Families, left_out: dict[str, str]) -> list[str]:
     rng = np.random.RandomState(families.seed)
     few = families.take(np.sort(rng.permutation(len(families.sample))[:_TRIAL_ROWS]))
-    splits = inner_folds(few.sample, few.mixing, 3, rng, enough=1)
+    splits = inner_folds(few.sample, few.mixing, N_FOLDS, rng, enough=1)
     labels = EStep(few.sample.take(splits[0][1]), few.mixing)
 
     def loss(member: Member) -> float:

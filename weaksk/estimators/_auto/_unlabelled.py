@@ -16,14 +16,11 @@ from weaksk.estimators._auto._search import (
     record,
 )
 
-# With a smaller share of unlabelled rows, a graph adds nothing.
-_LEAST_SHARE = 0.2
-
 
 def is_worthwhile(weight: Array) -> bool:
     """Whether enough rows are unlabelled, which have no weight here."""
     n_unlabelled = int(np.count_nonzero(weight == 0))
-    return n_unlabelled >= max(FEWEST_ROWS, _LEAST_SHARE * len(weight))
+    return n_unlabelled >= max(FEWEST_ROWS, NEGLIGIBLE * len(weight))
 
 
 def add_graph(found: Found, labelled: Sample, everyone: Families, rows: Array) -> Found:
