@@ -16,13 +16,18 @@ from _common import (
 )
 from joblib import parallel_config
 from scipy.sparse import csr_array
+from scipy.special import logsumexp, softmax
 from scipy.stats import gmean
+from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from weaksk import WeakKernelSVC, WeakLinearClassifier
+from weaksk._models._neighbours import _search_in_cells
+from weaksk.losses._softmax import _softmax_and_log_sum
 from weaksk.model_selection import WeakGridSearchCV
 
 CS = np.logspace(-3, 2, 6)
@@ -144,5 +149,22 @@ def hinge(data):
     show("One-vs-all hinge: per cent above the optimum", rows)
 
 
+def own_routines(data):
+    """Time the two routines that weaksk has in place of a library's."""
+    scores = np.random.RandomState(0).randn(10, 5000).astype(np.float32).T
+    theirs = seconds(lambda: (softmax(scores, axis=1), logsumexp(scores, axis=1)))
+    ours = seconds(lambda: _softmax_and_log_sum(scores))
+    rows = [{"routine": "softmax and its log-sum", "ratio": theirs / ours}]
+    for n_columns in 4, 8, 12, 50:
+        options = {"n_informative": n_columns // 2, "random_state": 0}
+        X = make_classification(100_000, n_columns, n_redundant=0, **options)[0]
+        theirs, exact = timed(NearestNeighbors(n_neighbors=10).fit(X).kneighbors)
+        ours, found = timed(_search_in_cells, X, 10, None)
+        is_found = (exact[1][:, :, None] == found[1][:, None]).any(axis=2)
+        row = {"ratio": theirs / ours, "neighbours found": is_found.mean()}
+        rows.append({"routine": f"neighbours in {n_columns} columns"} | row)
+    show("Times as fast as SciPy and scikit-learn", rows)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, tuning, tight, hinge)
+    run_parts(__doc__, tuning, tight, hinge, own_routines)

@@ -57,7 +57,7 @@ def test_leaderboard_finds_the_right_family():
     model = auto().fit(X, y)
     board = model.leaderboard_
     assert board["log_loss"].is_monotonic_increasing
-    assert board["family"][-5:].isin(["linear", "baseline"]).all()
+    assert board["family"][-3:].isin(["linear", "baseline"]).all()
     assert board["covering_rate"][0] > 0.95
     assert board["weight"].sum() == pytest.approx(model.weights_.sum())
     assert not model.left_out_

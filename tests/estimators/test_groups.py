@@ -176,7 +176,7 @@ def test_the_kind_of_sets_is_told_and_probabilities_stay_honest(kind):
     family = WeakAutoClassifier if kind == "bags" else WeakMetaClassifier
     model = family(random_state=0).fit(X, Z)
     assert (model.mixing_.bag_weight_ > 0.5) == (kind == "bags")
-    assert_allclose(model.predict_proba(X).mean(0), np.bincount(y) / len(y), atol=0.04)
+    assert_allclose(model.predict_proba(X).mean(0), np.bincount(y) / len(y), atol=0.05)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -97,7 +97,7 @@ def test_every_scorer_rejects_a_crippled_pipeline(mixing):
 
 
 def test_review_flags_the_wrong_labels(mixing):
-    X, y, truth = problem(mixing)
+    X, y, truth = problem(mixing, 600)
     review = review_labels(
         WeakLogisticRegression(mixing=mixing), X, y, cv=3
     ).sort_index()

@@ -138,6 +138,8 @@ def test_rounding_does_not_choose_the_landmarks(kernel, rows, n_components):
 def test_the_rank_follows_the_penalty_and_reaches_the_exact_fit(model):
     X, Z, _ = blobs(1500, 4, 6, spread=2)
     model.set_params(tol=5e-4)
+    if isinstance(model, WeakKernelSVC):  # The default targets depend on the map.
+        model.set_params(virtual_labels="candidates")
     weak, strong = (clone(model).set_params(C=C).fit(X, Z) for C in (0.01, 10))
     assert len(weak.support_) < len(strong.support_)
     exact = model.set_params(C=10, n_components=None).fit(X, Z)

@@ -82,10 +82,10 @@ def test_out_of_fold_tools_take_a_sparse_matrix(function):
 
 
 def test_the_models_of_a_path_share_no_parameter():
-    model = WeakLogisticRegression(mixing=Independent(beta=0.3))
+    model = WeakLogisticRegression(mixing=Independent(beta=0.1))
     first, second = model.fit_path(X, Z, [1, 2])
-    first.set_params(mixing__beta=0.1)
-    assert second.mixing.beta == 0.3
+    first.set_params(mixing__beta=0.3)
+    assert second.mixing.beta == 0.1
 
 
 def test_likelihood_rows_of_many_classes_do_not_vanish():

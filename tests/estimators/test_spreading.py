@@ -9,6 +9,7 @@ from sklearn.datasets import make_blobs, make_moons
 
 from weaksk import WeakAutoClassifier, WeakLabelSpreading, WeakLogisticRegression
 from weaksk._models import _graph, _neighbours
+from weaksk._utils import distinct_rows
 from weaksk.mixing import Annotators, NoisyLabels
 
 X, Y = make_moons(600, noise=0.07, random_state=0)
@@ -33,7 +34,7 @@ def test_noisy_labels_and_votes_spread():
     noise = NoisyLabels(rate=0.25)
     votes = np.column_stack([noise.sample(Y, 2, s).argmax(axis=1) for s in range(3)])
     labels = few(votes[:, 0], 150)
-    votes[60:] = -1
+    votes[100:] = -1
     for mixing, y in (noise, labels), (Annotators(), votes):
         assert WeakLabelSpreading(mixing=mixing).fit(X, y).score(X_TEST, Y_TEST) > 0.9
 
@@ -99,7 +100,7 @@ def test_known_shares_move_the_predictions():
 
 
 def test_a_zero_is_the_same_node_whatever_its_sign():
-    first, number = _neighbours.distinct_rows(np.array([[0.0, 1], [2, 1], [-0.0, 1]]))
+    first, number = distinct_rows(np.array([[0.0, 1], [2, 1], [-0.0, 1]]))
     assert len(first) == 2
     assert number[0] == number[2]
 

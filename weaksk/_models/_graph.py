@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, cg
 
-from weaksk._solvers._centring import SINGLE_TOL
 from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array, Matrix
+from weaksk._utils._constants import TOLERANCE
 
 
 def graph_solver(edges: Matrix, decay: float) -> Callable[[Array], Array]:
@@ -34,7 +34,7 @@ def graph_solver(edges: Matrix, decay: float) -> Callable[[Array], Array]:
         system = LinearOperator((sources.size,) * 2, apply, dtype=dtype)
         right = (root * sources)[order].ravel()
         size = np.abs(right).max() or 1  # Weights of any size then fit in float32.
-        solution = cg(system, (right / size).astype(dtype), rtol=SINGLE_TOL)[0]
+        solution = cg(system, (right / size).astype(dtype), rtol=TOLERANCE)[0]
         return (size * root * solution.reshape(sources.shape)[back]).clip(0)
 
     return solve

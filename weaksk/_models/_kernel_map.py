@@ -13,9 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from weaksk._models._kernels import Kernel
-from weaksk._solvers._centring import SINGLE_TOL
 from weaksk._utils import Array, Matrix, row_blocks
-from weaksk._utils._constants import ROUNDING
+from weaksk._utils._constants import ROUNDING, TOLERANCE
 
 # What lies beyond this share of the largest entry is more than float32's rounding.
 CLEARLY = 1e-4
@@ -49,7 +48,7 @@ class KernelMap:
         features = np.empty((X.shape[0], self.basis.shape[1]), dtype)
         # The basis magnifies the kernel's rounding, which may rule out float32.
         rounding = np.finfo(dtype).eps * np.abs(self.basis).max()
-        is_mild = rounding < SINGLE_TOL * abs(self.basis[0, 0])
+        is_mild = rounding < TOLERANCE * abs(self.basis[0, 0])
         basis = self.basis.astype(dtype if is_mild else np.float64, copy=False)
         multiply = linalg.get_blas_funcs("trmm", (basis,))
         for rows in row_blocks(X.shape[0], len(basis), 2**20):

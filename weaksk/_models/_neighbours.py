@@ -15,7 +15,7 @@ from weaksk._utils import Array, Matrix, dense, row_blocks
 # The farthest of a row's neighbours weighs exp(-this).
 _FALL = 8
 # An exact search is quadratic unless a tree can help, as it does in few columns. So in
-# a large table each row is compared with this many: see benchmarks/few_labels.py.
+# a large table each row is compared with this many: see benchmarks/speed.py.
 _N_COMPARED, _TREE_COLUMNS = 7500, 8
 
 

@@ -5,11 +5,10 @@ import numpy as np
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import Terms
 from weaksk._utils import Array, Matrix
+from weaksk._utils._constants import TOLERANCE
 
 # Rows in a first look, which needs orders of magnitude only.
 N_SEEN = 100
-# float32 keeps some two digits of what is this small beside its neighbours.
-SINGLE_TOL = 1e-5
 
 
 @np.errstate(all="ignore")
@@ -25,7 +24,7 @@ def locate(problem: Problem) -> tuple[Array | None, Array | float]:
     variance = np.abs(square - mean**2)
     # Features far from zero lose their variance to rounding in sums of squares.
     rounding = np.finfo(np.float32).eps * mean**2
-    far = (rounding > SINGLE_TOL * (variance + problem.penalty)).any()
+    far = (rounding > TOLERANCE * (variance + problem.penalty)).any()
     if far and problem.fit_intercept:
         return mean, np.minimum(np.exp(log_size), np.sqrt(variance))
     return None, np.exp(log_size)

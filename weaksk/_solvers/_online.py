@@ -23,7 +23,7 @@ from weaksk.losses._softmax import MarginalLikelihood
 # Fitted freely, a few ambiguous rows lead to an optimum that later ones cannot leave.
 # So a first batch of n rows is held to zero, as if by rows of this curvature over n:
 # see `batches` in benchmarks/scale.py.
-_FIRST_ANCHOR = 500
+_FIRST_ANCHOR = 1500
 
 
 @dataclass(frozen=True)

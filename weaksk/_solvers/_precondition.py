@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from weaksk._solvers._centring import SINGLE_TOL
 from weaksk._solvers._hessian import Diagonals, Grams, Hessian, Whitener
 from weaksk._solvers._moments import PICKS, curved_diagonals, curved_grams
 from weaksk._solvers._objective import Objective
 from weaksk._solvers._problem import Problem
 from weaksk._solvers._rows import LARGE
 from weaksk._utils import Array
+from weaksk._utils._constants import TOLERANCE
 
 # The share of the plain moments that fills in what the picked rows miss.
 _DAMPING = 0.03
@@ -85,7 +85,7 @@ class Metric:
         """Whether the features are small and distinct enough for float32 passes."""
         if not np.abs(self.moments.array).max() < np.sqrt(np.finfo(np.float32).max):
             return False
-        return self.hessian(None).collinearity(self.objective) < 1 / SINGLE_TOL
+        return self.hessian(None).collinearity(self.objective) < 1 / TOLERANCE
 
     @cached_property
     def interval(self) -> float:

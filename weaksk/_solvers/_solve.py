@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from weaksk._solvers._centring import SINGLE_TOL, locate, moved
+from weaksk._solvers._centring import locate, moved
 from weaksk._solvers._lbfgs import lbfgs
 from weaksk._solvers._moments import check_squares, plain_moments
 from weaksk._solvers._objective import Objective
@@ -17,6 +17,7 @@ from weaksk._solvers._rounded_hinge import rounded_hinge
 from weaksk._solvers._rows import is_tiny
 from weaksk._solvers._subgradient import subgradient
 from weaksk._utils import Array
+from weaksk._utils._constants import TOLERANCE
 from weaksk.losses._base import Loss
 
 SOLVERS = {"lbfgs": lbfgs, "rounded_hinge": rounded_hinge, "subgradient": subgradient}
@@ -74,7 +75,7 @@ def solve(
 
     result = replace(start, parameters=moved(start.parameters, offset, 1), n_iter=0)
     for dtype in (np.float32, np.float64) if single else (np.float64,):
-        reach = max(tol, SINGLE_TOL) if dtype is np.float32 else tol
+        reach = max(tol, TOLERANCE) if dtype is np.float32 else tol
         with problem.rows.open(dtype, offset) as add:
             objective = Objective(problem, problem.loss, counted, dtype)
             moments = moments or plain_moments(objective, fits_gram(problem))

@@ -10,7 +10,7 @@ STANDARD_ERRORS = float(-ndtri(UNLIKELY))
 ROUGHLY = 0.05
 # Far above the rounding of float64, and far below any difference that is meant.
 ROUNDING = 1e-9
-# The same for a matrix that a user gives in single precision, or to six decimals.
+# The same for float32, which keeps some two digits of what is this small.
 TOLERANCE = 1e-5
 # A matrix with a smaller share of entries that are not zero is treated as sparse.
 SPARSE = 0.1

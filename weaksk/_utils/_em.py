@@ -15,7 +15,7 @@ MAX_ROUNDS = 100
 # How often EM takes turns with what it holds fixed: a classifier, or votes' weights.
 N_TURNS = 2
 # The steps of a fixed-point iteration within one E step or M step.
-INNER_STEPS = 10
+INNER_STEPS = 12
 
 
 class EMResult(NamedTuple, Generic[Model]):

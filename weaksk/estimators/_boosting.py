@@ -30,7 +30,6 @@ from weaksk.mixing._base import MixingModel
 from weaksk.preprocessing._table import read_table
 
 _EARLY_STOPPING_ROWS = 10_000
-_MOST_LEAVES = 2**17  # LightGBM's limit
 
 
 @shared_docs
@@ -261,7 +260,7 @@ class WeakBoostingClassifier(WeakClassifier):
             validation = held.X, EStep(held, mixing).mean_loss
         parameters = {
             "learning_rate": self.learning_rate,
-            "num_leaves": min(self.max_leaf_nodes, n_rows + 1, _MOST_LEAVES),
+            "num_leaves": min(self.max_leaf_nodes, n_rows + 1),
             "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_samples_leaf,
             "lambda_l2": self.l2_regularization,

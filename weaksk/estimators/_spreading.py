@@ -27,6 +27,8 @@ _LEAST_DECAY = 0.01
 # A class keeps this part of its share everywhere. And where less than this part of the
 # usual mass arrives, the shares take over.
 _FLOOR, _FAINT = 0.02, 1e-4
+# The standard deviation of the scores towards which the calibration is drawn.
+_USUAL_SPREAD = 3
 
 
 @shared_docs
@@ -209,5 +211,5 @@ def _scores(mass: Array, shares: Array) -> Array:
 def _calibrate(labels: EStep, scores: Array) -> Array:
     """Where a walk mixes fast the excesses are tiny, so they are rescaled first."""
     spread = np.sqrt(np.average(scores[0].var(axis=1), weights=labels.weight))
-    scale = np.array([1 / max(spread, 0.01), 2])
+    scale = np.array([_USUAL_SPREAD / max(spread, 0.01), 2])
     return scale * labels.blend(list(scale[:, None, None] * scores), least=0.01)

@@ -12,6 +12,7 @@ _RANGE = float(np.finfo(np.float32).eps / np.finfo(np.float32).tiny)
 
 
 def _softmax_and_log_sum(scores: Array) -> tuple[Array, Array]:
+    """SciPy takes the exponentials twice for these: see benchmarks/speed.py."""
     top = scores.max(axis=1, keepdims=True)
     p = scores - top
     np.exp(p, out=p)

@@ -39,7 +39,7 @@ class WeakAutoClassifier(WeakClassifier):
     """Learn from weak labels on a table, with nothing to tune.
 
     It scales the features, fits kernel, linear and boosted models, and blends them
-    so that held-out weak labels are most likely. If a fifth of the rows or more have no
+    so that held-out weak labels are most likely. If a tenth of the rows or more have no
     label, a neighbour graph over all rows joins them. ``X`` may be an array, a sparse
     matrix, or a DataFrame with categories, dates, free text and gaps. Without
     LightGBM it warns and leaves the trees out. Only the ratios of the sample weights
