@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 from _common import load_votes, run_parts, show
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
@@ -46,6 +47,8 @@ def fit_labels(X, labels, X_test, n_classes, shares=None, **options):
     With ``shares``, its intercepts move until its mean on all training rows is those.
     """
     model = LogisticRegression(C=C, max_iter=1000, **options)
+    if labels.nunique() == 1:  # Dawid-Skene can give every row one class.
+        model = DummyClassifier()
     model.fit(X[labels.index], labels)
     proba = np.full((len(X) + len(X_test), n_classes), 1e-12)
     proba[:, model.classes_] += model.predict_proba(np.r_[X, X_test])
