@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import check_grad, minimize
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -284,3 +285,25 @@ def test_a_sheet_can_show_that_every_label_is_wrong():
     sheet = plan_checks(rotated, proba, 45, random_state=0)
     sheet["true_class"] = Y[sheet["row"]]
     assert WeakLogisticRegression().fit(X, rotated, checked=sheet).score(X, Y) > 0.9
+
+
+def test_a_few_answers_start_from_the_posteriors_of_the_fit_without_them():
+    X, y = make_blobs(300, n_features=40, cluster_std=15, random_state=0)
+    X = StandardScaler().fit_transform(X)
+    noisy = NoisyLabels(rate=0.15).sample(y, 3, 0).argmax(axis=1)
+    model = WeakLinearClassifier(mixing=NoisyLabels())
+    before = model.fit(X, noisy).predict_proba(X)
+    model.fit(X, noisy, checked=np.where(np.arange(300) < 3, y, np.nan))
+    assert np.abs(model.predict_proba(X) - before).sum(axis=1).mean() < 0.04
+
+
+@pytest.mark.parametrize("told", ["checked", "class_prior"])
+def test_a_margin_loss_keeps_its_calibration_when_told_more(told):
+    X, Z, y = blobs(300, 4, spread=4)
+    model = WeakKernelSVC()
+    before = model.fit(X, Z).predict_proba(X)
+    if told == "checked":
+        model.fit(X, Z, checked=np.where(np.arange(300) < 3, y, np.nan))
+    else:
+        model.set_params(class_prior=np.bincount(y) / 300).fit(X, Z)
+    assert np.abs(model.predict_proba(X) - before).sum(axis=1).mean() < 0.02

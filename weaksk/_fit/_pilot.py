@@ -64,17 +64,18 @@ def with_posteriors(sample: Sample, mixing: MixingModel, parameters: Array) -> S
     return sample.with_labels(join_rows(*sample.each(posteriors)))
 
 
-def out_of_fold_posteriors(
+def out_of_fold_proba(
     solver: Solver, sample: Sample, mixing: MixingModel, parameters: Array
 ) -> Array:
-    """Return each row's posterior under a logistic model of the other folds.
+    """Return each row's probabilities under a logistic model of the other folds.
 
     The folds start from the fit of all rows, so that they share its local optimum.
     """
-    proba = np.ones((len(sample), len(sample.labels.classes)))
-    started = replace(sample, start=parameters)
-    for train, test in inner_folds(sample, mixing, _POSTERIOR_FOLDS):
-        fold = started.reweighted(np.bincount(train, minlength=len(sample)))
+    proba = sample.predict(partial(predict, parameters))
+    rows, used = np.flatnonzero(sample.weights), sample.weighted()
+    started = replace(used, start=parameters)
+    for train, test in inner_folds(used, mixing, _POSTERIOR_FOLDS):
+        fold = started.reweighted(np.bincount(train, minlength=len(used)))
         found = fit_logistic(solver.rough(), fold, mixing)
-        proba[test] = sample.take(test).predict(partial(predict, found))
-    return EStep(sample, mixing).alone(proba)
+        proba[rows[test]] = used.take(test).predict(partial(predict, found))
+    return proba

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from weaksk._fit._answers import answers_as_labels, with_answers
-from weaksk._fit._em import as_soft_labels, count_sample, logistic_em
+from weaksk._fit._em import as_soft_labels, count_sample
 from weaksk._fit._learn_mixing import (
     scale_free_pilot,
     without_memorising,
@@ -160,7 +160,7 @@ class LinearClassifier(ScoreClassifier):
         def em(sample: Sample, mixing: MixingModel) -> Array:
             if len(sample.answered) and would_memorise(sample, mixing, self.C):
                 return without_memorising(solver, sample, mixing)
-            return logistic_em(solver, sample, mixing)
+            return objective.em(sample, mixing)
 
         return steps._replace(fit=fit, em=em, rater=partial(scale_free_pilot, solver))
 

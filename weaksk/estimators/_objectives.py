@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from weaksk._fit._em import logistic_em
 from weaksk._fit._pilot import (
     fit_logistic,
     likelihood_targets,
-    out_of_fold_posteriors,
+    out_of_fold_proba,
     with_posteriors,
 )
-from weaksk._fit._posterior import count_ambiguous
+from weaksk._fit._posterior import EStep, count_ambiguous
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import Solver
 from weaksk._fit._targets import (
@@ -21,6 +22,7 @@ from weaksk._fit._targets import (
     virtual_targets,
     warn_of_unused_columns,
 )
+from weaksk._utils import Array
 from weaksk._utils._parameters import is_name
 from weaksk.losses._names import as_loss
 from weaksk.mixing._base import MixingModel, is_informative, likelihood_rows
@@ -49,6 +51,10 @@ class Likelihood:
     def takes_posteriors(self, mixing: MixingModel) -> bool:
         """Whether the fit depends on the labels through their posteriors alone."""
         return True
+
+    def em(self, sample: Sample, mixing: MixingModel) -> Array:
+        """Return all rows' probabilities, from which their posteriors are taken."""
+        return logistic_em(self.logistic, sample, mixing)
 
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         """Return the targets of a fit."""
@@ -86,12 +92,25 @@ class ConvexLoss(Likelihood):
     def takes_posteriors(self, mixing: MixingModel) -> bool:
         return is_name(self._method(mixing), "fitted", "posterior")
 
+    def em(self, sample: Sample, mixing: MixingModel) -> Array:
+        is_held_out = is_name(self._method(mixing), "posterior")
+        if not is_held_out or sample.labels.shares is not None or mixing.traits.ties:
+            return super().em(sample, mixing)
+        # Answers then correct the very posteriors that a fit without them would take.
+        labelled = sample.only(mixing.is_observed)
+        logistic = fit_logistic(self.logistic, labelled, mixing)
+        return out_of_fold_proba(self.logistic, labelled, mixing, logistic)
+
     def targets(self, sample: Sample, mixing: MixingModel) -> Targets:
         name, loss = self.loss_name, as_loss(self.loss_name)
         method = self._method(mixing)
         if not is_name(method, "fitted", "posterior"):
             targets = self.row_targets(sample, mixing, None)
-            if targets.needs_temperature and count_ambiguous(sample, mixing):
+            if is_soft := self._are_posteriors(mixing):
+                targets = replace(targets, is_virtual=False)
+            if targets.needs_temperature and (
+                is_soft or count_ambiguous(sample, mixing)
+            ):
                 logistic = fit_logistic(self.logistic.rough(), sample, mixing)
                 return replace(targets, logistic=logistic)
             return targets
@@ -102,9 +121,8 @@ class ConvexLoss(Likelihood):
             sample = with_posteriors(sample, mixing, logistic)
         else:
             sample = sample.weighted()
-            sample = sample.with_labels(
-                out_of_fold_posteriors(self.logistic, sample, mixing, logistic)
-            )
+            proba = out_of_fold_proba(self.logistic, sample, mixing, logistic)
+            sample = sample.with_labels(EStep(sample, mixing).alone(proba))
         start = logistic if loss.traits.link == "softmax" else None
         sample = replace(sample, start=start)
         return Targets(sample, np.asarray, loss, name, logistic=logistic)
@@ -136,6 +154,11 @@ class ConvexLoss(Likelihood):
             warn_of_unused_columns(sample, mixing, method)
         return targets
 
+    def _are_posteriors(self, mixing: MixingModel) -> bool:
+        """Whether an earlier step has put posteriors in place of the user's labels."""
+        had_likelihood = as_mixing(self.model.mixing).traits.likelihood
+        return bool(had_likelihood and not mixing.traits.likelihood)
+
     def _method(self, mixing: MixingModel) -> Any:
         """Return the virtual labels, by name or as a table.
 
@@ -143,9 +166,7 @@ class ConvexLoss(Likelihood):
         ``mixing=None`` implies, and "posterior" are those for held-out rows.
         """
         takes = as_loss(self.loss_name).traits.targets
-        had_likelihood = as_mixing(self.model.mixing).traits.likelihood
-        are_posteriors = had_likelihood and not mixing.traits.likelihood
-        if are_posteriors or takes == "likelihood":
+        if self._are_posteriors(mixing) or takes == "likelihood":
             return "auto"
         if not is_name(self.model.virtual_labels, "auto"):
             return self.model.virtual_labels

@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 from weaksk._dask._chunks import example_row, map_rows, sum_rows
 from weaksk._dask._order import is_dask
 from weaksk._dask._sample import DaskSample
-from weaksk._fit._em import logistic_em
 from weaksk._fit._pilot import pilot
 from weaksk._fit._sample import Sample
 from weaksk._fit._solver import History, Solver
@@ -206,11 +205,8 @@ class ScoreClassifier(WeakClassifier):
 
     def _steps(self, task: Task) -> Steps:
         objective = self._objective(self._solver(task))
-        return Steps(
-            partial(self._solve, objective),
-            partial(pilot, objective.logistic),
-            partial(logistic_em, objective.logistic),
-        )
+        fit = partial(self._solve, objective)
+        return Steps(fit, partial(pilot, objective.logistic), objective.em)
 
     def _solve(self, objective: Likelihood, sample: Sample, mixing: MixingModel) -> Fit:
         """Make the targets, and minimise their loss."""
