@@ -55,7 +55,7 @@ def grow_map(
     most: int,
     rng: np.random.RandomState,
 ) -> tuple[KernelMap, Sample]:
-    """Double the landmarks until the objective could fall by under 2 sqrt(tol) of it.
+    """Add landmarks until the objective could fall by less than 2 sqrt(tol) of itself.
 
     The part of it that even a perfect fit of the targets would keep is not counted.
     Returns the map, and the mapped sample with parameters from which to start.
@@ -69,9 +69,18 @@ def grow_map(
     enough = 2 * np.sqrt(solver.tol)
     value = enough  # Until the objective is known, it is taken to be small.
 
+    def gains(mapped: Sample, parameters: Array) -> tuple[Array, float]:
+        in_part = partial(_landmark_gains, targets.encode, targets.loss, C, parameters)
+        importance, gain = np.hstack(mapped.each(in_part, own))
+        importance[chosen] = 0
+        return importance, gain.sum() * importance.any() / (C * weight * value)
+
     while True:
         mapped = map_sample(kernel_map, sample)
         if len(chosen) >= most:
+            break
+        # The last map's fit foretells this one's gains well, which may spare a solve.
+        if parameters is not None and gains(mapped, parameters)[1] < enough:
             break
         # A fit on the way only ranks the rows, so it may miss a share of the loss.
         rough = replace(solver, tol=enough * np.sqrt(min(value, 1)), bar="")
@@ -81,17 +90,20 @@ def grow_map(
         parameters = result.parameters
         ridge = np.square(parameters[:-1]).sum() / (2 * C * weight)
         value = max(result.value - kept, ridge, 1e-300)
-        in_part = partial(_landmark_gains, targets.encode, targets.loss, C, parameters)
-        importance, gain = np.hstack(mapped.each(in_part, own))
-        importance[chosen] = 0
-        if not importance.any() or gain.sum() < enough * C * weight * value:
+        importance, share = gains(mapped, parameters)
+        if share < enough:
             break
         del mapped, result
         solver.history.latest.clear()  # Nothing now holds the old features.
-        size = most if 3 * len(chosen) > most else 2 * len(chosen)
-        order = np.argsort(-importance / rng.uniform(size=len(own)), kind="stable")
-        drawn = order[~np.isin(order, chosen)][: size - len(chosen)]
-        chosen = np.union1d(chosen, drawn)
+        # The gain falls about as the rank grows. A short last step is skipped.
+        size = len(chosen) * np.clip(1.3 * share / enough, 1.5, 2.5)
+        size = most if 1.3 * size > most else int(size)
+        drawn = np.argsort(
+            -importance / rng.uniform(size=len(importance)), kind="stable"
+        )
+        chosen = np.union1d(
+            chosen, drawn[~np.isin(drawn, chosen)][: size - len(chosen)]
+        )
         old, kernel_map = kernel_map, map_on(kernel, sample, numbers, chosen)
         values = old.features(kernel_map.rows) @ parameters[:-1]
         parameters = np.vstack([kernel_map.basis.T @ values, parameters[-1]])
