@@ -104,6 +104,8 @@ def _clip(K: Array) -> tuple[Array, Array, bool]:
             "to zero. Check that it holds similarities, not distances.",
             stacklevel=2,
         )
-    scale = np.where(values > 1e-9 * size, 1 / np.sqrt(np.maximum(values, 1e-300)), 0)
+    scale = np.where(
+        values > ROUNDING * size, 1 / np.sqrt(np.maximum(values, 1e-300)), 0
+    )
     first = min(np.count_nonzero(scale == 0), len(K) - 1)
     return (np.arange(len(K)), (vectors * scale)[:, first:], False)

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.stats import binom
 
 from weaksk._utils import Array
+from weaksk._utils._constants import ROUNDING
 
 # The level of a test that nobody asked for, and that may run in every fold of a search.
 FALSE_ALARM = 1e-6
@@ -92,7 +93,7 @@ def _pairs_pvalue(Z: Array, rng: np.random.RandomState) -> float:
     observed, exceedances = next(statistics), 0
     n_statistics = round(_FEW_SIMULATIONS / LEVEL)  # The observed one is among them.
     for n_simulations in range(1, n_statistics):
-        exceedances += next(statistics) >= observed * (1 - 1e-9)
+        exceedances += next(statistics) >= observed * (1 - ROUNDING)
         if exceedances == _FEW_SIMULATIONS:
             return exceedances / n_simulations
     return (exceedances + 1) / n_statistics
