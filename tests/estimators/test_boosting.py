@@ -183,3 +183,11 @@ def test_the_trees_themselves_take_a_new_gap_for_the_median():
     plain = lightgbm.Booster(model_str=model.booster_.model_to_string())
     raw = plain.predict(np.where(is_gap, np.nan, rows))
     assert_allclose(softmax(raw + model.baseline_, axis=1), expected)
+
+
+def test_more_leaves_than_lightgbm_takes_set_no_limit():
+    X = np.linspace(-1, 1, 2**17 + 2)[:, None]
+    model = WeakBoostingClassifier(
+        max_leaf_nodes=10**6, max_iter=1, extra_trees=False, early_stopping=False
+    )
+    assert model.fit(X, X[:, 0] > 0).score(X, X[:, 0] > 0) > 0.99

@@ -123,3 +123,8 @@ def test_a_method_names_the_cause(call, message):
 def test_what_the_mathematics_does_not_allow(estimator, message):
     with pytest.raises(ValueError, match=message):
         estimator.fit(X, PATTERNS)
+
+
+def test_a_nearly_singular_mixing_matrix_is_not_refused():
+    model = WeakLogisticRegression(mixing=NoisyLabels(0.5 - 3e-6))
+    assert list(model.fit(X, [0, 0, 0, 1, 1, 1]).classes_) == [0, 1]

@@ -260,7 +260,8 @@ class WeakBoostingClassifier(WeakClassifier):
             validation = held.X, EStep(held, mixing).mean_loss
         parameters = {
             "learning_rate": self.learning_rate,
-            "num_leaves": min(self.max_leaf_nodes, n_rows + 1),
+            # LightGBM refuses more than 2**17 leaves.
+            "num_leaves": min(self.max_leaf_nodes, n_rows + 1, 2**17),
             "max_depth": self.max_depth or -1,
             "min_data_in_leaf": self.min_samples_leaf,
             "lambda_l2": self.l2_regularization,

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from weaksk._utils import Array, dense, distinct_rows, name_some
 from weaksk._utils._constants import TOLERANCE
 
+RANK_TOLERANCE = 1e-7
+
 
 def check_mixing_matrix(
     M: ArrayLike,
@@ -100,8 +102,8 @@ def dependent_columns(matrix: Array) -> Array:
     """Mark the columns that are a linear combination of the others."""
     # The triangular factor has the same null space and is at most square.
     _, singular, right = np.linalg.svd(np.linalg.qr(matrix, mode="r"))
-    rank = np.count_nonzero(singular > TOLERANCE * singular[0])
-    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(TOLERANCE)
+    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
+    return np.linalg.norm(right[rank:], axis=0) > np.sqrt(RANK_TOLERANCE)
 
 
 def _transpose_hint(matrix: Array) -> str:

@@ -8,7 +8,7 @@ from scipy.optimize import linprog, lsq_linear
 
 from weaksk._utils import Array, name_some
 from weaksk._utils._constants import TOLERANCE
-from weaksk.mixing._validation import check_mixing_matrix
+from weaksk.mixing._validation import RANK_TOLERANCE, check_mixing_matrix
 from weaksk.theory._inputs import MixingLike, check_kind, read_family
 from weaksk.theory._table import VirtualLabelTable
 
@@ -57,7 +57,7 @@ def ambiguity_labels(
     """
     bases = check_mixing_matrix(V, name="V", full_rank=False)
     owners = _read_owners(U, bases.shape[1])
-    labels = owners.T @ np.linalg.pinv(bases, TOLERANCE)
+    labels = owners.T @ np.linalg.pinv(bases, RANK_TOLERANCE)
     confused = np.abs(labels @ bases - owners.T).max(axis=1) > TOLERANCE
     if confused.any():
         raise ValueError(
@@ -168,7 +168,7 @@ def _factor_inverse(stack: Array) -> tuple[Array, Array, Array]:
     left, singular, right = np.linalg.svd(
         stack * weights[:, None], full_matrices=stack.shape[0] < stack.shape[1]
     )
-    rank = np.count_nonzero(singular > TOLERANCE * singular[0])
+    rank = np.count_nonzero(singular > RANK_TOLERANCE * singular[0])
     return right[:rank].T / singular[:rank], left[:, :rank].T * weights, right[rank:]
 
 
